@@ -1,0 +1,38 @@
+"""Times as people write them."""
+
+import re
+
+_CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)s?")
+
+
+def parse_time(value: str | float) -> float:
+    """Read `90`, `"90.5"`, `"1:30"` or `"01:02:03.5"` as seconds."""
+    if not isinstance(value, str):
+        if not 0 <= value < float("inf"):
+            raise ValueError(f"{value} is not a time: give seconds from the start, 0 or more")
+        return float(value)
+    if match := _CLOCK.fullmatch(value.strip()):
+        hours, minutes, seconds = (float(part or 0) for part in match.groups())
+        if not (match[2] and seconds >= 60) and not (match[1] and minutes >= 60):
+            return hours * 3600 + minutes * 60 + seconds
+    raise ValueError(f"{value[:40]!r} is not a time: give seconds (90.5) or a clock time (1:30)")
+
+
+def parse_range(text: str) -> tuple[float, float]:
+    """Read `"1:30-2:00"` as a half-open range of seconds."""
+    parts = text.split("-")
+    if len(parts) != 2:
+        raise ValueError(f"{text[:40]!r} is not a range: write start-end, such as 1:30-2:00")
+    start, end = map(parse_time, parts)
+    if start >= end:
+        raise ValueError(f"the range {text!r} ends before it starts: swap the two times")
+    return start, end
+
+
+def format_time(seconds: float, decimals: int = 2) -> str:
+    """Write `1:02:03.5` or `2:03`, without trailing zeros."""
+    minutes, rest = divmod(round(seconds, decimals), 60)
+    hours, minutes = divmod(int(minutes), 60)
+    whole, _, fraction = f"{rest:.{decimals}f}".partition(".")
+    text = f"{hours}:{minutes:02}:{whole:0>2}" if hours else f"{minutes}:{whole:0>2}"
+    return f"{text}.{fraction.rstrip('0')}".rstrip(".")

@@ -1,0 +1,166 @@
+"""Open a file safely and read its packets on the player's clock.
+
+PyAV rather than decord, which returns frames from the wrong time on trimmed MP4, MPEG-TS and
+variable frame rates (docs/video-files.md).
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import av
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+from av.video.stream import VideoStream
+
+from keyclips.errors import MediaError
+from keyclips.media.info import MAX_PIXELS, MediaInfo
+
+if TYPE_CHECKING:
+    Packet = av.Packet[Any]
+else:
+    Packet = av.Packet
+Pulse = Callable[[], None]
+
+# Containers that hold their own data. Playlists, concat scripts and image sequences name other
+# files, and FFmpeg would draw plain text as a video.
+_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,nut,gif,dv,rm,wtv,ivf,yuv4mpegpipe,h264,hevc,"
+    "mpegvideo,mp3,wav,w64,flac,aac,ac3,eac3,aiff,caf,amr"
+)
+_UNTIMED = {"avi", "asf", "h264", "hevc"}  # they store the order of decoding, not of display
+_RAW = {"h264", "hevc", "mpegvideo"}
+_JUMPY = {"mpegts", "mpeg"}  # joined recordings restart the clock
+_JUMP_SECONDS = (-0.5, 30)
+
+
+def _open(path: Path) -> InputContainer:
+    limits = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
+    try:
+        return av.open(
+            f"file:{path.absolute()}",
+            container_options=limits,
+            options={"max_pixels": str(MAX_PIXELS)},
+            metadata_errors="replace",
+        )
+    except FileNotFoundError:
+        raise MediaError(f"{path} is missing. Put it back, or index its new location.") from None
+    except PermissionError:
+        raise MediaError(f"{path} may not be read. Check the file's permissions.") from None
+    except av.FFmpegError as error:
+        cause = error.strerror if path.stat().st_size else "the file is empty"
+        raise MediaError(
+            f"{path} is not a video that can be played ({cause}). It may be another kind of file, "
+            "a playlist, or a recording that was never finished. Give a file that plays."
+        ) from None
+
+
+class Source:
+    """An open file. `pulse` is called as reading proceeds, so that a watchdog can see life."""
+
+    def __init__(
+        self, path: Path, info: MediaInfo | None = None, pulse: Pulse = lambda: None
+    ) -> None:
+        self.path = path
+        self.pulse = pulse
+        self.container = _open(path)
+        self.origin = (self.container.start_time or 0) / av.time_base
+        self.format = self.container.format.name
+        self.untimed = self.format in _UNTIMED
+        self.jumpy = self.format in _JUMPY
+        self.seekable = self.format not in _RAW
+        self.shift = 0  # ticks added to the latest packet to heal jumps
+        self.cut_off = False
+        self._landmarks = info.landmarks if info else ()
+        self._unread = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.container.close()
+
+    @property
+    def video(self) -> VideoStream | None:
+        stills = Disposition.attached_pic | Disposition.timed_thumbnails
+        moving = [s for s in self.container.streams.video if not s.disposition & stills]
+        return max(moving, key=lambda s: bool(s.disposition & Disposition.default), default=None)
+
+    @property
+    def audio(self) -> AudioStream | None:
+        streams = [s for s in self.container.streams.audio if s.codec_context is not None]
+        return max(streams, key=lambda s: bool(s.disposition & Disposition.default), default=None)
+
+    def packets(self, stream: Stream, start: float = 0) -> Iterator[tuple[float, Packet]]:
+        """Each packet with its time, from a keyframe at or before `start`."""
+        # Some containers land after the time asked for, so each landing is checked.
+        for back in (0, 2, 10, 60):
+            if start - back <= 0 or not self._seek(stream, start - back):
+                break
+            packets = self._timed(stream)
+            first = next((pair for pair in packets if pair[1].is_keyframe), None)
+            if first and first[0] <= start:
+                return chain([first], packets)
+        return self._from_the_top(stream.index)
+
+    def demux(self, *streams: Stream) -> Iterator[Packet]:
+        """Packets from the current position up to the end, or to damage that stops reading."""
+        self._unread = False
+        try:
+            for count, packet in enumerate(self.container.demux(*streams)):
+                if count % 512 == 0:
+                    self.pulse()
+                if packet.size:
+                    yield packet
+        except av.FFmpegError:
+            self.cut_off = True
+        except IndexError:  # PyAV, at the end of a file in which a new stream appeared midway
+            pass
+
+    def _from_the_top(self, index: int) -> Iterator[tuple[float, Packet]]:
+        self.shift = 0
+        if self._unread:
+            yield from self._timed(self.container.streams[index])
+            return
+        # Seeking to zero can miss the first keyframe; a new reader cannot.
+        with Source(self.path, pulse=self.pulse) as fresh:
+            yield from fresh.packets(fresh.container.streams[index])
+            self.cut_off, self.shift = fresh.cut_off, fresh.shift
+
+    def _seek(self, stream: Stream, seconds: float) -> bool:
+        assert stream.time_base
+        if not self.seekable or (self._landmarks and stream.type != "video"):
+            return False
+        self._unread = False
+        try:
+            if self._landmarks:
+                earlier = (mark for mark in self._landmarks if mark[0] <= seconds)
+                _, position, self.shift = max(earlier, default=self._landmarks[0])
+                self.container.seek(position, unsupported_byte_offset=True)
+            else:
+                self.container.seek(int((seconds + self.origin) / stream.time_base), stream=stream)
+        except av.FFmpegError:
+            return False
+        return True
+
+    def _timed(self, stream: Stream) -> Iterator[tuple[float, Packet]]:
+        """Rewrites each packet's times, so that the frames made from it carry them too."""
+        assert stream.time_base
+        tick = float(stream.time_base)
+        untimed = self.untimed and stream.type == "video"
+        following = None  # the decoding time that should come next
+        for packet in self.demux(stream):
+            dts = packet.dts if packet.dts is not None else packet.pts
+            if dts is None:
+                dts = (following or 0) - self.shift
+            if self.jumpy and following is not None:
+                jump = dts + self.shift - following
+                if not _JUMP_SECONDS[0] < jump * tick < _JUMP_SECONDS[1]:
+                    self.shift -= jump
+            pts = (dts if untimed or packet.pts is None else packet.pts) + self.shift
+            if untimed or self.shift or packet.pts is None:
+                packet.pts, packet.dts = pts, dts + self.shift
+            following = dts + self.shift + (packet.duration or 0)
+            yield pts * tick - self.origin, packet

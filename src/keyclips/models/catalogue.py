@@ -1,0 +1,81 @@
+"""Which device and which models the settings come to."""
+
+import os
+import platform
+import shutil
+import sys
+from functools import cache
+
+import psutil
+
+from keyclips.settings import Settings
+
+SIGLIP2 = "google/siglip2-base-patch16-224"
+SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+QWEN_7B = "Qwen/Qwen2.5-VL-7B-Instruct"
+QWEN_3B = "Qwen/Qwen2.5-VL-3B-Instruct"
+WHISPER_BASE = "openai/whisper-base"
+WHISPER_TURBO = "openai/whisper-large-v3-turbo"
+
+DOWNLOAD_GB = {
+    SIGLIP2: 1.5,
+    SMOLVLM: 2.0,
+    QWEN_7B: 16.6,
+    QWEN_3B: 7.5,
+    WHISPER_BASE: 0.3,
+    WHISPER_TURBO: 1.6,
+}
+# The weights in bfloat16, with room for the encoder and a prompt of 32 frames.
+_ANSWERERS_BY_MEMORY_GB = ((22, QWEN_7B), (11, QWEN_3B), (0, SMOLVLM))
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def resolve_device(wanted: str) -> str:
+    """Importing torch takes seconds, so it is asked only where a GPU is likely."""
+    if wanted != "auto":
+        return wanted
+    if sys.platform == "darwin" and platform.machine() == "arm64":
+        return "mps"
+    if shutil.which("nvidia-smi"):
+        import torch
+
+        if torch.cuda.is_available():
+            return "cuda"
+    return "cpu"
+
+
+def accelerator_gb(device: str) -> float:
+    if device == "cpu":
+        return 0
+    if device == "mps":  # Metal lends the GPU about two thirds of the shared memory
+        return psutil.virtual_memory().total * 2 / 3 / 1e9
+    import torch
+
+    return float(torch.cuda.get_device_properties(device).total_memory) / 1e9
+
+
+def answerer_for(memory_gb: float) -> str:
+    return next(name for needed, name in _ANSWERERS_BY_MEMORY_GB if memory_gb >= needed)
+
+
+def encoder_name(settings: Settings) -> str:
+    return SIGLIP2 if settings.encoder == "auto" else settings.encoder
+
+
+def answerer_name(settings: Settings) -> str:
+    if settings.answer_model != "auto":
+        return settings.answer_model
+    return answerer_for(accelerator_gb(resolve_device(settings.device)))
+
+
+def speech_name(settings: Settings, device: str) -> str:
+    if settings.speech_model != "auto":
+        return settings.speech_model
+    return WHISPER_TURBO if device.startswith("cuda") else WHISPER_BASE

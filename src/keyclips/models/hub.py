@@ -1,0 +1,120 @@
+"""Find a checkpoint on disk, downloading it only when it is not there.
+
+Every loader is handed a local folder, so nothing else in the product talks to the hub.
+"""
+
+import json
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from keyclips.errors import ModelError
+from keyclips.models.catalogue import DOWNLOAD_GB
+
+Report = Callable[[str], None]
+
+# No pickles and no code.
+_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors"]
+_SUBFOLDERS = ["*/*"]
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
+    return config
+
+
+def _is_whole(folder: Path) -> bool:
+    """A download that was interrupted leaves a folder with only some of the files."""
+    index = folder / "model.safetensors.index.json"
+    weights = ["model.safetensors"]
+    if index.exists():
+        weights = list(set(json.loads(index.read_bytes())["weight_map"].values()))
+    needed = ["config.json", "tokenizer_config.json", "*processor_config.json", *weights]
+    return all(any(folder.glob(pattern)) for pattern in needed)
+
+
+def on_disk(name: str) -> Path | None:
+    """The folder of a checkpoint that needs no download."""
+    if Path(name).is_dir():
+        return Path(name)
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(name, "config.json")
+    except ValueError:
+        return None
+    if isinstance(config, str) and _is_whole(Path(config).parent):
+        return Path(config).parent
+    return None
+
+
+def fetch(name: str, report: Report = lambda text: None) -> Path:
+    """The folder of a checkpoint, given its hub name or its folder."""
+    folder = on_disk(name) or _download(name, report)
+    if not _is_whole(folder):
+        raise ModelError(
+            f"The model {name} lacks its config, tokenizer, processor or safetensors weights "
+            "(pickled weights are never loaded). Choose a complete transformers checkpoint."
+        )
+    return folder
+
+
+def _download(name: str, report: Report) -> Path:
+    from huggingface_hub import snapshot_download
+    from tqdm import tqdm
+
+    size = f" of {DOWNLOAD_GB[name]} GB" if name in DOWNLOAD_GB else ""
+
+    class Progress(tqdm):  # type: ignore[misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            self.received = 0.0
+            self.counts_bytes = options.get("unit") == "B"
+            super().__init__(*args, disable=True)
+
+        def update(self, n: float | None = 1) -> None:
+            self.received += n or 0
+            if self.counts_bytes:
+                report(f"downloading {name}: {self.received / 1e9:.2f} GB{size}")
+
+    report(f"downloading {name}")
+    try:
+        # The small files first: whole weights then mean a whole checkpoint.
+        for files in (_FILES[:-1], _FILES):
+            folder = snapshot_download(
+                name, allow_patterns=files, ignore_patterns=_SUBFOLDERS, tqdm_class=Progress
+            )
+    except Exception as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+        raise ModelError(
+            f"The model {name} could not be downloaded ({cause}). Check its name, the network and "
+            "free disk space, or set KEYCLIPS_ENCODER, KEYCLIPS_ANSWER_MODEL or "
+            "KEYCLIPS_SPEECH_MODEL to a local folder; then ask again."
+        ) from error
+    return Path(folder)
+
+
+def fingerprint(folder: Path) -> str:
+    """A short digest of a checkpoint's weights and preprocessing, the same for any copy."""
+    files = [*folder.glob("*.safetensors"), *folder.glob("*processor_config.json")]
+    return _fingerprint(tuple((path, path.stat().st_ctime_ns) for path in sorted(files)))
+
+
+@lru_cache(maxsize=8)
+def _fingerprint(files: tuple[tuple[Path, int], ...]) -> str:
+    digest = xxhash.xxh3_64()
+    for path, _changed in files:
+        with path.open("rb") as file:
+            if path.suffix == ".json":
+                digest.update(file.read())
+                continue
+            length = int.from_bytes(file.read(8), "little")
+            tensors = json.loads(file.read(length))
+            tensors.pop("__metadata__", None)
+            for _name, tensor in sorted(tensors.items()):
+                first, last = tensor["data_offsets"]
+                file.seek(8 + length + first)
+                digest.update(file.read(min(1024, last - first)))
+    return digest.hexdigest()
