@@ -83,10 +83,10 @@ class Settings(BaseSettings):
         default=900, gt=0, description="How long an unused image or answer model stays in memory."
     )
     stall_seconds: float = Field(
-        default=60,
+        default=30,
         gt=0,
         description="How long a decoder may go without progress before it is stopped. Calls that "
-        "return frames stop it after 20 s at most.",
+        "return frames stop it after 15 s at most.",
     )
 
     def readable_folders(self) -> tuple[Path, ...]:

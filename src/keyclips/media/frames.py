@@ -8,9 +8,8 @@ from typing import Self
 
 from av.stream import Discard
 
-from keyclips.errors import MediaError
 from keyclips.media.decoding import Decoder, Timed
-from keyclips.media.info import MediaInfo
+from keyclips.media.info import MediaInfo, require_picture
 from keyclips.media.picture import Frame, Painter
 from keyclips.media.source import Packet, Pulse, Source
 
@@ -18,13 +17,6 @@ _ROUNDING = 0.0006  # a time that was reported in milliseconds names the same fr
 _REORDERING = 16  # packets by which decoding order can differ from display order
 _MOST_HELD = 1024
 _RUN_UP_SECONDS = 30
-
-
-def require_picture(path: Path | str, info: MediaInfo) -> None:
-    if not info.has_picture:
-        raise MediaError(
-            f"{path} has sound but no picture. Use get_transcript, search_videos or get_overview."
-        )
 
 
 class _Feed:

@@ -1,6 +1,9 @@
 """What is known about a file without decoding it again."""
 
 from dataclasses import dataclass
+from pathlib import Path
+
+from keyclips.errors import MediaError
 
 MAX_HOURS = 100
 MAX_PIXELS = 8192 * 8192
@@ -23,6 +26,7 @@ class MediaInfo:
     height: int = 0
     picture_start: float = 0
     picture_end: float = 0
+    frame_rate: float = 0  # nominal; frames may come less often
     has_sound: bool = False
     # Applied in this order: swap the axes, mirror left to right, mirror top to bottom.
     orientation: tuple[bool, bool, bool] = (False, False, False)
@@ -34,3 +38,10 @@ class MediaInfo:
     @property
     def has_picture(self) -> bool:
         return self.width > 0
+
+
+def require_picture(path: Path | str, info: MediaInfo) -> None:
+    if not info.has_picture:
+        raise MediaError(
+            f"{path} has sound but no picture. Use get_transcript, search_videos or get_overview."
+        )

@@ -89,7 +89,8 @@ def _first_picture(source: Source, stream: VideoStream) -> MediaInfo:
         a, b, _, c, d, *_ = struct.unpack("9i", bytes(matrix))
         orientation = (True, c < 0, b < 0) if abs(b) > abs(a) else (False, a < 0, d < 0)
     width, height = display_size(frame, float(stream.sample_aspect_ratio or 1), orientation[0])
-    return MediaInfo(0, width, height, picture_start=max(seconds, 0), orientation=orientation)
+    rate = float(max(stream.guessed_rate or 0, stream.average_rate or 0) or 25)
+    return MediaInfo(0, width, height, max(seconds, 0), frame_rate=rate, orientation=orientation)
 
 
 def _ends(

@@ -75,7 +75,7 @@ def answerer_name(settings: Settings) -> str:
     return answerer_for(accelerator_gb(resolve_device(settings.device)))
 
 
-def speech_name(settings: Settings, device: str) -> str:
-    if settings.speech_model != "auto":
-        return settings.speech_model
+def speech_name(wanted: str, device: str) -> str:
+    if wanted != "auto":
+        return wanted
     return WHISPER_TURBO if device.startswith("cuda") else WHISPER_BASE

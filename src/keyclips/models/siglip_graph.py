@@ -100,7 +100,9 @@ class _Graph:
             self._constants,
         )
         versions = [helper.make_opsetid("", 18), helper.make_opsetid(_FUSED, 1)]
-        return bytes(helper.make_model(graph, opset_imports=versions, ir_version=9).SerializeToString())
+        return bytes(
+            helper.make_model(graph, opset_imports=versions, ir_version=9).SerializeToString()
+        )
 
 
 def _image_tower(weights: Path) -> bytes:
@@ -114,7 +116,8 @@ def _image_tower(weights: Path) -> bytes:
 
     wq, wk, wv = np.split(g.tensor("head.attention.in_proj_weight"), 3)
     bq, bk, bv = np.split(g.tensor("head.attention.in_proj_bias"), 3)
-    x = g.attention(g.tensor("head.probe") @ wq.T + bq, g.linear(x, wk, bk), g.linear(x, wv, bv))
+    key, value = g.int8_linear(x, wk, bk, per_token=True), g.int8_linear(x, wv, bv, per_token=True)
+    x = g.attention(g.tensor("head.probe") @ wq.T + bq, key, value)
     x = g.linear(x, *g.layer("head.attention.out_proj"))
     y = g.gelu(g.linear(g.norm(x, "head.layernorm"), *g.layer("head.mlp.fc1")))
     x = g.op("Add", x, g.linear(y, *g.layer("head.mlp.fc2")))

@@ -1,0 +1,3 @@
+from keyclips.cli import main
+
+main()

@@ -1,0 +1,128 @@
+"""The commands that are not tools. Each imports what it needs when it runs."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from keyclips.errors import InputError
+from keyclips.tools.arguments import DEFAULT_BUDGET, StrategyName
+
+Client = Literal["claude-code", "claude-desktop", "cursor", "vscode", "codex"]
+_Many = Parameter(consume_multiple=True, negative=())
+_Flag = Parameter(negative=())
+Allow = Annotated[list[Path] | None, _Many, Parameter(help="Folders that MCP callers may read")]
+
+
+def _joined(folders: list[Path]) -> str:
+    for folder in folders:
+        if not folder.expanduser().is_dir():
+            raise InputError(f"{folder} is not a folder. Check the path given to --allow.")
+    return os.pathsep.join(str(folder.expanduser().resolve()) for folder in folders)
+
+
+def serve(
+    *,
+    http: Annotated[bool, _Flag, Parameter(help="Speak streamable HTTP, not stdio")] = False,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    allow: Allow = None,
+    allow_host: Annotated[
+        list[str] | None, _Many, Parameter(help="Further names by which clients reach this machine")
+    ] = None,
+) -> None:
+    """Run the MCP server."""
+    from keyclips.settings import load_settings
+
+    if allow:
+        os.environ["KEYCLIPS_ALLOWED_DIRS"] = _joined(allow)
+    settings = load_settings()
+    if http:
+        from keyclips.server.http import serve_http
+
+        serve_http(settings, host, port, allow_host or [])
+    else:
+        from keyclips.server.app import Server
+
+        Server().run()
+
+    from keyclips.indexing.children import stop_all
+    from keyclips.tools.core.session import close_sessions
+
+    close_sessions()
+    stop_all()
+    # Threads may be inside a model, and whatever a library printed must not reach stdout now.
+    sys.stderr.flush()
+    os._exit(0)
+
+
+def install(
+    client: Client,
+    *,
+    allow: Allow = None,
+    config: Annotated[Path | None, Parameter(help="The file to edit, if not the usual one")] = None,
+    print_only: Annotated[
+        bool, _Flag, Parameter(name="--print", help="Show the entry and change nothing")
+    ] = False,
+) -> None:
+    """Register the server with an MCP client."""
+    from keyclips.cli import clients
+
+    folders = _joined(allow) if allow else None
+    target = config.expanduser() if config else clients.config_path(client)
+    if print_only:
+        print(f"For {target}:", file=sys.stderr)
+        print(clients.with_server(client, "", folders), end="")
+        return
+    backup = clients.register(client, target, folders)
+    print(f"Registered keyclips in {target}. Restart the client to use it.")
+    if backup:
+        print(f"The earlier file is kept as {backup}.")
+
+
+def doctor(
+    *,
+    fetch: Annotated[bool, Parameter(help="Download and prepare the models now")] = False,
+    json: Annotated[bool, _Flag, Parameter(help="Print the report as JSON")] = False,
+) -> None:
+    """Show the device, models, folders and index size; with --fetch, get the models ready."""
+    from keyclips.cli import diagnosis
+
+    if fetch:
+        diagnosis.fetch_models()
+    report = diagnosis.diagnose()
+    print(report.model_dump_json() if json else "\n".join(diagnosis.lines(report)))
+
+
+def evaluate(
+    dataset: Literal["videomme", "longvideobench", "mlvu", "all"],
+    folder: Annotated[Path, Parameter(help="Holds the annotations and videos, as published")],
+    *,
+    strategy: Annotated[list[StrategyName] | None, _Many, Parameter(help="Default: auto")] = None,
+    budget: Annotated[list[int] | None, _Many, Parameter(help="Default: 8")] = None,
+    subtitles: Annotated[
+        Literal["without", "with", "both"],
+        Parameter(help="Give the model the data set's subtitles"),
+    ] = "without",
+    results: Annotated[
+        Path | None, Parameter(help="The log of answers, from which a stopped run resumes")
+    ] = None,
+    limit: Annotated[int | None, Parameter(help="Only the first questions of each set")] = None,
+) -> None:
+    """Score Video-MME, LongVideoBench or MLVU from a local folder."""
+    from keyclips.cli.printing import plain, table
+    from keyclips.cli.progress import progress_bars
+    from keyclips.evaluation import datasets, runner, scores
+
+    questions = datasets.load(dataset, folder.expanduser(), limit)
+    settings = runner.grid(strategy or ["auto"], budget or [DEFAULT_BUDGET], subtitles)
+    with progress_bars() as progress:
+        outcomes, skipped = runner.run(questions, settings, results, progress)
+    print("\n".join(table(scores.HEADER, scores.rows(outcomes))))
+    print(f"{len({o.question for o in outcomes})} of {len(questions)} questions were answered.")
+    for reason in skipped[:10]:
+        print(f"Skipped: {plain(reason)}", file=sys.stderr)
+    if not outcomes:
+        sys.exit(1)

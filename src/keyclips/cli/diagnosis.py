@@ -1,0 +1,108 @@
+"""What `keyclips doctor` reports and fetches."""
+
+import platform
+from collections.abc import Iterator
+from importlib.util import find_spec
+
+from pydantic import BaseModel
+
+from keyclips.cli.printing import table
+from keyclips.cli.progress import progress_bars
+from keyclips.models import catalogue, hub, queries, speech
+from keyclips.models.encoder import open_encoder
+from keyclips.settings import Settings, load_settings
+from keyclips.store import videos
+from keyclips.store.database import Store
+from keyclips.version import __version__
+
+_EXTRAS = {"speech": "faster_whisper", "screen": "rapidocr", "url": "yt_dlp", "eval": "pyarrow"}
+
+
+class ModelReport(BaseModel):
+    role: str
+    name: str
+    download_gb: float | None
+    on_disk: bool
+
+
+class Report(BaseModel):
+    version: str
+    system: str
+    device: str
+    models: list[ModelReport]
+    answer_url: str | None
+    extras: dict[str, bool]
+    allowed_dirs: list[str]
+    home: str
+    videos: int
+    index_bytes: int
+
+
+def _models(settings: Settings) -> dict[str, str]:
+    names = {"encoder": catalogue.encoder_name(settings)}
+    if not settings.answer_url:
+        names["answers"] = catalogue.answerer_name(settings)
+    if settings.speech_model != "off" and find_spec(_EXTRAS["speech"]):
+        device = speech.usable_device(catalogue.resolve_device(settings.device))
+        names["speech"] = catalogue.speech_name(settings.speech_model, device)
+    return names
+
+
+def diagnose() -> Report:
+    settings = load_settings()
+    store = Store(settings.home)
+    with store.read() as db:
+        count = len(videos.everything(db))
+    return Report(
+        version=__version__,
+        system=f"Python {platform.python_version()}, {platform.system()} {platform.machine()}",
+        device=catalogue.resolve_device(settings.device),
+        models=[
+            ModelReport(
+                role=role,
+                name=name,
+                download_gb=catalogue.DOWNLOAD_GB.get(name),
+                on_disk=hub.on_disk(name) is not None,
+            )
+            for role, name in _models(settings).items()
+        ],
+        answer_url=settings.answer_url,
+        extras={extra: find_spec(module) is not None for extra, module in _EXTRAS.items()},
+        allowed_dirs=[str(folder) for folder in settings.readable_folders()],
+        home=str(settings.home),
+        videos=count,
+        index_bytes=store.size(),
+    )
+
+
+def lines(report: Report) -> Iterator[str]:
+    rows = [("device", f"{report.device} ({catalogue.cores()} cores)")]
+    for model in report.models:
+        size = f"{model.download_gb} GB, " if model.download_gb else ""
+        where = "on disk" if model.on_disk else "not downloaded yet"
+        rows.append((model.role, f"{model.name} ({size}{where})"))
+    if report.answer_url:
+        rows.append(("answers", f"the server at {report.answer_url}"))
+    for extra, installed in report.extras.items():
+        advice = f'missing; in the keyclips folder, run: pip install ".[{extra}]"'
+        rows.append((f"extra: {extra}", "installed" if installed else advice))
+    rows += [("allowed folder", folder) for folder in report.allowed_dirs]
+    size = f"{report.index_bytes / 1e6:.1f} MB"
+    rows.append(("index", f"{report.home} ({report.videos} videos, {size})"))
+    yield from table((f"keyclips {report.version}", report.system), rows)
+    if not all(model.on_disk for model in report.models):
+        yield "Models download on first use. To fetch them now: keyclips doctor --fetch"
+
+
+def fetch_models() -> None:
+    settings = load_settings()
+    with progress_bars() as progress:
+        for role, name in _models(settings).items():
+            folder = hub.fetch(name, progress)
+            progress(f"preparing {name}")
+            if role == "encoder":
+                encoder = open_encoder(name, settings)
+                encoder.images()
+                queries.prepare(encoder)
+            elif role == "speech":
+                speech.convert(folder, speech.converted_folder(folder, settings.folder("models")))

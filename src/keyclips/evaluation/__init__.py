@@ -1,0 +1,1 @@
+"""`keyclips eval`: the paper's three benchmarks, from local copies."""

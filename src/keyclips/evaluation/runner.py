@@ -1,0 +1,128 @@
+"""Answer every question under every setting, logging each answer so that a run can resume."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from keyclips.errors import InputError, MediaError
+from keyclips.evaluation.datasets import Question
+from keyclips.models.answerers.prompts import read_choice
+from keyclips.models.catalogue import answerer_name
+from keyclips.results import Segment
+from keyclips.tools.arguments import StrategyName
+from keyclips.tools.caller import Caller
+from keyclips.tools.core import answering, choosing, demand, lookup, pictures, status
+from keyclips.tools.core.session import Session, current_session
+
+
+@dataclass(frozen=True)
+class Setting:
+    strategy: StrategyName | None  # None: the model sees no video
+    budget: int
+    subtitles: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    question: tuple[str, str]  # data set and id
+    group: str
+    setting: Setting
+    right: bool
+
+
+def grid(strategies: Sequence[StrategyName], budgets: Sequence[int], subs: str) -> list[Setting]:
+    if not all(1 <= budget <= 128 for budget in budgets):
+        raise InputError("Each --budget must be from 1 to 128.")
+    shown = {"without": [False], "with": [True], "both": [False, True]}[subs]
+    return [Setting(name, k, on) for k in budgets for name in strategies for on in shown]
+
+
+def reply_to(session: Session, caller: Caller, question: Question, setting: Setting) -> str:
+    """As in the paper, clips are chosen from the pictures alone and an answer is always given."""
+    video = lookup.find(session, caller, str(question.video.absolute()))
+    ranges = choosing.ranges_of(video, None, None)
+    level = status.level_of(session.settings.index_until)
+    demand.request(session, video, level, kinds=["picture"], retry=["picture"])
+    (own,) = demand.wait(
+        session, caller, [video], lambda own: status.is_settled(own[0]["picture"], level), math.inf
+    )
+    demand.heard_of(session, own)
+    if error := own["picture"].error:
+        raise MediaError(f"{video.path}: {error}")
+    request = choosing.Request(
+        question.text, question.options, setting.budget, setting.strategy or "auto", *ranges
+    )
+    choice = None
+    if setting.strategy:
+        encoder = pictures.ready_encoder(session, caller)
+        choice = choosing.choose(session, encoder, video, {"picture": own["picture"]}, request)
+        cues = question.cues() if setting.subtitles else []
+        for clip in choice.result.clips:
+            clip.words = [
+                Segment(
+                    start_seconds=max(c.start, 0),
+                    end_seconds=c.end,
+                    source="subtitles",
+                    text=c.text,
+                )
+                for c in cues
+                if c.start < clip.end_seconds and clip.start_seconds < c.end
+            ]
+    return session.tasks.run(
+        ("evaluate", video.id, request, setting),
+        "answering",
+        lambda task: answering.consult(session, task, video, request, choice)[1],
+        Caller(),
+    )
+
+
+def _logged(log: Path) -> dict[str, str]:
+    replies = {}
+    for line in log.read_bytes().splitlines() if log.exists() else []:
+        with suppress(ValueError):  # a run that was killed can leave half a line
+            row = json.loads(line)
+            replies[json.dumps(row["asked"])] = row["reply"]
+    return replies
+
+
+def run(
+    questions: Sequence[Question],
+    settings: Sequence[Setting],
+    log: Path | None,
+    progress: Callable[[Any], None],
+) -> tuple[list[Outcome], list[str]]:
+    """The outcomes, and why any questions were skipped."""
+    session, caller = current_session(), Caller(stays=False, progress=progress)
+    log = log or session.settings.folder("evaluations") / "answers.jsonl"
+    replies, outcomes, skipped = _logged(log), [], {}
+    models = {
+        "encoder": session.encoder,
+        "index": session.settings.index_until,
+        "answerer": [session.settings.answer_url, answerer_name(session.settings)],
+    }
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("a", encoding="utf-8") as file:
+        for number, question in enumerate(questions, 1):
+            progress(f"question {number} of {len(questions)}")
+            what = [question.dataset, question.id, question.video.name, question.text]
+            for setting in settings:
+                if not question.subtitles:  # MLVU has none, and needs answering only once
+                    setting = Setting(setting.strategy, setting.budget, subtitles=False)
+                asked = {"question": what, **asdict(setting), **models}
+                if (key := json.dumps(asked)) not in replies:
+                    try:
+                        replies[key] = reply_to(session, caller, question, setting)
+                    except MediaError as error:
+                        skipped[str(error)] = None
+                        break
+                    file.write("\n" + json.dumps({"asked": asked, "reply": replies[key]}))
+                    file.flush()
+                right = read_choice(replies[key], question.options) == question.answer
+                outcomes.append(
+                    Outcome((question.dataset, question.id), question.group, setting, right)
+                )
+    return list(dict.fromkeys(outcomes)), list(skipped)

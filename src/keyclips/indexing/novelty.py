@@ -1,0 +1,72 @@
+"""Which frames are worth embedding, and where the cuts are, judged from thumbnails."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from keyclips.arrays import Flags, Floats, Pixels
+
+THUMBNAIL = (64, 36)
+
+# Distances are the RMS difference of colour levels (0 to 255) at half the thumbnail's size.
+SPARSE_THRESHOLD = 15.0
+CUT_FLOOR = 14.0
+_SURE_CUT = 70.0
+_STILL_FLOOR, _BUSY_CEILING = 1.0, 30.0
+_TIMES_THE_USUAL = 2.5
+_REPEAT_LEVELS = 5
+
+
+def outline(thumbnail: Pixels) -> Floats:
+    """Scaled so that the Euclidean distance between two outlines is the RMS difference."""
+    wide = thumbnail.astype(np.float64)
+    half = (wide[::2, ::2] + wide[::2, 1::2] + wide[1::2, ::2] + wide[1::2, 1::2]).ravel()
+    scaled: Floats = half / (4 * half.size**0.5)
+    return scaled
+
+
+def distances(outlines: Sequence[Floats]) -> Floats:
+    rows = np.stack(outlines)
+    lengths = (rows**2).sum(axis=1)
+    squares = lengths[:, None] + lengths[None] - 2 * rows @ rows.T
+    np.fill_diagonal(squares, 0)
+    return np.asarray(np.sqrt(np.maximum(squares, 0)))
+
+
+def is_repeat(thumbnail: Pixels, earlier: Pixels) -> bool:
+    return bool(np.abs(thumbnail.astype(np.int16) - earlier).max() <= _REPEAT_LEVELS)
+
+
+def _usual(steps: Floats, reach: int) -> Floats:
+    """The median of the steps around each one."""
+    padded = np.pad(steps, reach, mode="reflect")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1)
+    return np.asarray(np.median(windows, axis=1))
+
+
+def thresholds(between: Floats) -> Floats:
+    """How different each frame must be to count as new. A still camera notices a small change;
+    a shaking one notices only a large one."""
+    steps = np.append(np.diagonal(between, 1), 0)
+    return np.clip(_TIMES_THE_USUAL * _usual(steps, 5), _STILL_FLOOR, _BUSY_CEILING)
+
+
+def most_different_first(
+    between: Floats, threshold: Floats | float, known: Sequence[int], most: int | None = None
+) -> list[int]:
+    """Add the frame farthest from all embedded ones, until none is farther than its threshold."""
+    novelty = between / np.reshape(threshold, (-1, 1))
+    chosen = [] if known else [0]
+    nearest = novelty[:, [*known, *chosen]].min(axis=1)
+    while nearest.max() > 1 and len(chosen) != most:
+        chosen.append(int(nearest.argmax()))
+        nearest = np.minimum(nearest, novelty[:, chosen[-1]])
+    return chosen
+
+
+def cuts(steps: Floats) -> Flags:
+    """Which steps between successive frames are jumps, and not the scene's own motion."""
+    if not len(steps):
+        return np.zeros(0, bool)
+    usual = _usual(steps, 4) if len(steps) > 4 else np.zeros(len(steps))
+    return steps > np.clip(_TIMES_THE_USUAL * usual, CUT_FLOOR, np.maximum(_SURE_CUT, 1.5 * usual))

@@ -1,0 +1,266 @@
+"""The three passes over a video's pictures. Each plans which times to decode in a chunk, and
+turns those frames into a draft of the chunk, which lacks only the new vectors."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keyclips.arrays import Floats, Pixels
+from keyclips.indexing import novelty
+from keyclips.media import images
+from keyclips.media.picture import Frame
+from keyclips.store.pictures import CHUNK_SECONDS, SAMPLE, Chunk
+
+Seen = Iterable[tuple[float, Frame | None]]
+
+_LOOKS_A_SECOND = 4  # a shot of 0.3 s cannot fall between two looks
+_KEYFRAME_SPACING = 3.0
+_LONGEST_GAP = 10.5
+_MOST_SPARSE = 14
+_JUST_AFTER = 0.02
+
+
+@dataclass
+class Draft:
+    number: int
+    samples: NDArray[Any]
+    known: Floats | None  # the chunk's vectors so far; rows after these belong to `pictures`
+    pictures: list[Pixels] = field(default_factory=list)
+    previews: dict[float, bytes] = field(default_factory=dict)
+
+
+@dataclass
+class _Glimpse:
+    """What is kept of a frame until its chunk has been seen whole."""
+
+    time: float
+    seconds: float
+    on_grid: bool
+    thumbnail: Pixels
+    picture: Pixels
+    preview: Pixels
+
+
+class Pass:
+    """`size` is the encoder's input size, or None for the picture's own shape."""
+
+    def __init__(self, end: float, size: tuple[int, int] | None) -> None:
+        self._end, self._size = end, size
+
+    def span(self, number: int) -> tuple[float, float]:
+        return number * CHUNK_SECONDS, min((number + 1) * CHUNK_SECONDS, self._end)
+
+    def times(self, number: int, old: Chunk | None) -> list[float]:
+        raise NotImplementedError
+
+    def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft:
+        raise NotImplementedError
+
+    def _picture(self, frame: Frame) -> Pixels:
+        return frame.rgb(self._size or images.shrunk(frame.size, 640))
+
+    def _glimpse(self, time: float, frame: Frame, thumbnail: Pixels) -> _Glimpse:
+        # A frame that has been held for a second or more stands at the time asked for.
+        stands = frame.seconds if -0.01 < time - frame.seconds < 0.999 else time
+        preview = frame.rgb(images.preview_size(frame.size))
+        picture = self._picture(frame)
+        return _Glimpse(stands, frame.seconds, time % 1 == 0, thumbnail, picture, preview)
+
+    def _finish(self, number: int, samples: NDArray[Any]) -> None:
+        samples["end"] = np.append(samples["time"][1:], self.span(number)[1])[: len(samples)]
+        samples["twin"] = np.arange(len(samples))
+
+
+class Sparse(Pass):
+    """To `searchable`: keyframes, which decode without their neighbours."""
+
+    def __init__(self, end: float, size: tuple[int, int] | None, keyframes: list[float]) -> None:
+        super().__init__(end, size)
+        self._keyframes = keyframes
+
+    def times(self, number: int, old: Chunk | None) -> list[float]:
+        start, end = self.span(number)
+        first, last = (bisect_left(self._keyframes, time) for time in (start, end))
+        keys = [*self._keyframes[first:last], end]
+        before = self._keyframes[first - 1] if first else -math.inf
+        times = [] if keys[0] - before <= _LONGEST_GAP and len(keys) > 1 else [start]
+        for key, following in zip(keys, keys[1:], strict=False):  # noqa: RUF007
+            if not times or following - times[-1] > _KEYFRAME_SPACING:
+                times.append(key)
+        filled: list[float] = []
+        for time, following in zip(times, [*times[1:], end], strict=True):
+            parts = math.ceil((following - time) / 6) if following - time > _LONGEST_GAP else 1
+            filled += [
+                time,
+                *(round(time + (following - time) * i / parts) for i in range(1, parts)),
+            ]
+        return sorted(set(filled))
+
+    def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft:
+        found = (
+            self._glimpse(time, frame, frame.rgb(novelty.THUMBNAIL))
+            for time, frame in seen
+            if frame
+        )
+        glimpses = list({glimpse.time: glimpse for glimpse in found}.values())
+        if not glimpses:
+            return Draft(number, np.zeros(0, SAMPLE), None)
+        between = novelty.distances([novelty.outline(g.thumbnail) for g in glimpses])
+        usual = float(np.median(np.diagonal(between, 1))) if len(glimpses) > 1 else 0
+        threshold = min(max(2 * usual, 2), novelty.SPARSE_THRESHOLD)
+        chosen = novelty.most_different_first(between, threshold, [], _MOST_SPARSE)
+
+        # Every whole second gets a sample too, for which the last frame seen stands in.
+        seen_at = np.array([glimpse.time for glimpse in glimpses])
+        start, end = self.span(number)
+        grid = [t for t in np.arange(start, end) if np.abs(seen_at - t).min() > 1e-3]
+        samples = np.zeros(len(glimpses) + len(grid), SAMPLE)
+        samples["time"] = samples["seconds"] = np.sort([*seen_at, *grid])
+        self._finish(number, samples)
+        latest = np.maximum(np.searchsorted(seen_at, samples["time"], "right") - 1, 0)
+        places = np.searchsorted(samples["time"], seen_at)
+        samples["row"] = between[:, chosen].argmin(axis=1)[latest]
+        samples["on_grid"] = samples["time"] % 1 == 0
+        samples["seconds"][places] = [glimpse.seconds for glimpse in glimpses]
+        samples["embedded"][places[chosen]] = True
+        samples["cut"][places[1:] - 1] = np.diagonal(between, 1) > 2 * novelty.SPARSE_THRESHOLD
+        pictures = [glimpses[at].picture for at in chosen]
+        previews = {glimpse.time: images.preview(glimpse.preview) for glimpse in glimpses}
+        return Draft(number, samples, None, pictures, previews)
+
+
+class Survey(Pass):
+    """To `ready`: look at everything, find the cuts, and embed what is new. With `everything`,
+    embed all that is not a repeat, which is `complete`."""
+
+    def __init__(self, end: float, size: tuple[int, int] | None, *, everything: bool) -> None:
+        super().__init__(end, size)
+        self._everything = everything
+
+    @staticmethod
+    def _known(old: Chunk | None) -> dict[float, int]:
+        embedded = old.samples[old.samples["embedded"]] if old else np.zeros(0, SAMPLE)
+        return dict(zip(embedded["time"].tolist(), embedded["row"].tolist(), strict=True))
+
+    def times(self, number: int, old: Chunk | None) -> list[float]:
+        start, end = self.span(number)
+        looks = np.arange(start, end, 1 / _LOOKS_A_SECOND).tolist()
+        # The next chunk's first frame shows whether a cut falls between the two.
+        return sorted({*looks, *self._known(old), *([end] if end < self._end else [])})
+
+    def _look(
+        self, seen: Seen, known: dict[float, int], end: float
+    ) -> tuple[list[float], Floats, dict[int, _Glimpse]]:
+        """Every look's true time, the steps between looks, and glimpses of possible samples."""
+        seconds: list[float] = []
+        steps: list[float] = []
+        glimpses: dict[int, _Glimpse] = {}
+        last_frame, last_outline, jumped = None, None, False
+        for time, frame in seen:
+            if frame is None:
+                continue
+            if last_frame is None or frame.seconds != last_frame.seconds:
+                thumbnail = frame.rgb(novelty.THUMBNAIL)
+                outline = novelty.outline(thumbnail)
+            if last_outline is not None:
+                steps.append(float(np.linalg.norm(outline - last_outline)))
+                jumped = steps[-1] > novelty.CUT_FLOOR
+            if time < end and (time % 1 == 0 or time in known or jumped):
+                glimpses[len(seconds)] = self._glimpse(time, frame, thumbnail)
+            seconds.append(frame.seconds)
+            last_frame, last_outline = frame, outline
+        return seconds, np.array(steps), glimpses
+
+    def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft:
+        known = self._known(old)
+        seconds, steps, candidates = self._look(seen, known, self.span(number)[1])
+        cuts = np.append(novelty.cuts(steps), False)
+        shots = np.cumsum(cuts) - cuts
+        kept: dict[float, int] = {}  # time to look; a frame seen twice is one sample
+        for look, glimpse in candidates.items():
+            if glimpse.on_grid or (glimpse.time in known and glimpse.time not in kept):
+                kept[glimpse.time] = look
+        sampled = {shots[look] for look in kept.values()}
+        if self.span(number)[1] < self._end and seconds:
+            sampled.add(shots[-1])
+        for look, glimpse in candidates.items():
+            if shots[look] not in sampled:  # a shot too short to touch a whole second
+                kept.setdefault(glimpse.time, look)
+                sampled.add(shots[look])
+        looks = [kept[time] for time in sorted(kept)]
+        glimpses = [candidates[look] for look in looks]
+
+        samples = np.zeros(len(looks), SAMPLE)
+        for name in ("time", "seconds", "on_grid"):
+            samples[name] = [getattr(glimpse, name) for glimpse in glimpses]
+        self._finish(number, samples)
+        for at, (look, following) in enumerate(zip(looks, [*looks[1:], len(cuts)], strict=False)):
+            if cuts[look:following].any():
+                last_seen = max(
+                    seconds[look + int(cuts[look:following].argmax())], glimpses[at].time
+                )
+                samples["cut"][at] = True
+                samples["end"][at] = min(last_seen + _JUST_AFTER, samples["end"][at])
+        draft = Draft(number, samples, old.vectors if old else None)
+        if glimpses:
+            self._assign_vectors(draft, glimpses, known)
+        return draft
+
+    def _assign_vectors(
+        self, draft: Draft, glimpses: Sequence[_Glimpse], known: dict[float, int]
+    ) -> None:
+        twins = draft.samples["twin"]
+        for at in range(1, len(glimpses)):
+            if novelty.is_repeat(glimpses[at].thumbnail, glimpses[twins[at - 1]].thumbnail):
+                twins[at] = twins[at - 1]
+        heads = np.unique(twins)
+        rows = {int(twins[at]): known[g.time] for at, g in enumerate(glimpses) if g.time in known}
+
+        between = novelty.distances([novelty.outline(glimpse.thumbnail) for glimpse in glimpses])
+        new = [int(head) for head in heads if head not in rows]
+        if not self._everything:
+            order = novelty.most_different_first(
+                between[np.ix_(heads, heads)],
+                novelty.thresholds(between)[heads],
+                np.searchsorted(heads, list(rows)).tolist(),
+            )
+            new = heads[order].tolist()
+        for head in new:
+            rows[head] = (0 if draft.known is None else len(draft.known)) + len(draft.pictures)
+            draft.pictures.append(glimpses[head].picture)
+
+        owners = list(rows)
+        nearest = between[np.ix_(twins, owners)].argmin(axis=1)
+        draft.samples["row"] = [
+            rows.get(twin, rows[owners[other]]) for twin, other in zip(twins, nearest, strict=True)
+        ]
+        draft.samples["embedded"] = np.isin(twins, owners)
+        draft.previews = {glimpses[at].time: images.preview(glimpses[at].preview) for at in heads}
+
+
+class Rest(Pass):
+    """To `complete`: decode and embed only the frames that still borrow a vector."""
+
+    @staticmethod
+    def _missing(old: Chunk) -> NDArray[Any]:
+        return np.unique(old.samples["twin"][~old.samples["embedded"]])
+
+    def times(self, number: int, old: Chunk | None) -> list[float]:
+        assert old
+        return list(old.samples["time"][self._missing(old)].tolist())
+
+    def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft:
+        assert old
+        draft = Draft(number, old.samples.copy(), old.vectors)
+        for head, (_, frame) in zip(self._missing(old), seen, strict=True):
+            if frame:
+                group = draft.samples["twin"] == head
+                draft.samples["row"][group] = len(old.vectors) + len(draft.pictures)
+                draft.samples["embedded"][group] = True
+                draft.pictures.append(self._picture(frame))
+        return draft

@@ -1,0 +1,98 @@
+"""Whisper through faster-whisper: int8 on CTranslate2, behind the Silero voice detector."""
+
+import shutil
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from filelock import FileLock
+
+from keyclips.arrays import Floats
+from keyclips.errors import missing_extra
+from keyclips.models import hub
+from keyclips.models.catalogue import cores
+from keyclips.results import Cue
+
+SAMPLE_RATE = 16000
+_LONGEST_CUE_SECONDS = 12
+_PAUSE_SECONDS = 1.2
+
+
+def require() -> None:
+    if find_spec("faster_whisper") is None:
+        raise missing_extra("Speech recognition", "speech")
+
+
+def converted_folder(folder: Path, cache: Path) -> Path:
+    return cache / f"whisper-{hub.fingerprint(folder)}"
+
+
+def convert(folder: Path, target: Path) -> None:
+    """Once for each checkpoint, so that the publisher's own weights are the only download."""
+    from ctranslate2.converters import TransformersConverter
+
+    with FileLock(target.with_suffix(".lock")):
+        if target.exists():
+            return
+        draft = target.with_suffix(".part")
+        shutil.rmtree(draft, ignore_errors=True)
+        files = ["tokenizer.json", "preprocessor_config.json"]
+        TransformersConverter(str(folder), copy_files=files).convert(
+            str(draft), quantization="int8"
+        )
+        draft.rename(target)
+
+
+def has_voice(sound: Floats) -> bool:
+    from faster_whisper.vad import get_speech_timestamps
+
+    return bool(get_speech_timestamps(sound))
+
+
+class Transcriber:
+    def __init__(self, folder: Path, device: str) -> None:
+        from faster_whisper import WhisperModel
+
+        kind, _, index = device.partition(":")
+        self._model = WhisperModel(
+            str(folder), device=kind, device_index=int(index or 0), cpu_threads=min(cores(), 8)
+        )
+
+    def transcribe(self, sound: Floats) -> list[Cue]:
+        """Times count from the start of `sound`, which is mono at `SAMPLE_RATE`."""
+        segments, info = self._model.transcribe(
+            sound,
+            beam_size=1,
+            temperature=(0.0, 0.4),
+            condition_on_previous_text=False,  # one slip would otherwise repeat for minutes
+            vad_filter=True,
+            word_timestamps=True,
+        )
+        cues: list[Cue] = []
+        for segment in segments:
+            fresh = True
+            for word in segment.words:
+                last = cues[-1] if cues and not fresh else None
+                if (
+                    last
+                    and word.start - last.end < _PAUSE_SECONDS
+                    and word.end - last.start < _LONGEST_CUE_SECONDS
+                ):
+                    cues[-1] = last._replace(end=float(word.end), text=last.text + word.word)
+                else:
+                    cues.append(Cue(float(word.start), float(word.end), word.word, info.language))
+                fresh = False
+        return [cue._replace(text=cue.text.strip()) for cue in cues if cue.text.strip()]
+
+
+@lru_cache(maxsize=1)
+def open_transcriber(folder: Path, device: str) -> Transcriber:
+    return Transcriber(folder, device)
+
+
+def usable_device(device: str) -> str:
+    """CTranslate2 has no Metal back end, and needs a cuBLAS of its own for CUDA."""
+    import ctypes.util
+
+    cublas = any(ctypes.util.find_library(name) for name in ("cublas", "cublas64_12"))
+    return device if device.startswith("cuda") and cublas else "cpu"

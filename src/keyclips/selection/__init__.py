@@ -1,0 +1,1 @@
+"""Arrays in, clips out. Equation and section numbers refer to the F2C paper."""

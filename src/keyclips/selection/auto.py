@@ -1,0 +1,93 @@
+"""The default anchors: most follow the evidence, and the rest cover what is still unseen.
+
+Scores here are confidences: 0 is where a match begins, and 1 is where it is strong.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from keyclips.arrays import Flags, Floats
+from keyclips.selection.timeline import Timeline
+
+_EVIDENCE_SHARE = 0.75
+_APART_SECONDS = 3.5  # closer anchors in one shot would share their frames
+_SAME_PICTURE = 0.985
+_LOOK_ALIKE = 0.9
+_CROWDING = 0.25
+_STAND_IN = 0.05  # an embedded frame outranks those that borrow its vector
+
+
+def _run_around(flags: Flags, position: int) -> slice:
+    """The unbroken stretch of true flags that holds `position`."""
+    breaks = np.flatnonzero(~flags)
+    at = int(np.searchsorted(breaks, position))
+    return slice(breaks[at - 1] + 1 if at else 0, breaks[at] if at < len(breaks) else len(flags))
+
+
+class _Anchors:
+    def __init__(self, timeline: Timeline, confidence: Floats) -> None:
+        self.timeline = timeline
+        self.confidence = confidence - _STAND_IN * ~timeline.embedded
+        self.chosen: list[int] = []
+        self.free = np.ones(len(timeline), bool)
+        self.repeated = np.zeros(
+            len(timeline), bool
+        )  # shows the same as an anchor, right beside it
+        self.crowding = np.zeros(len(timeline))
+
+    def take(self, position: int) -> None:
+        line = self.timeline
+        self.chosen.append(position)
+        near = np.abs(line.times - line.times[position]) < _APART_SECONDS
+        self.free &= ~(near & (line.shots == line.shots[position]))
+        likeness = line.relevance(line.vectors[line.rows[position]])
+        # The same picture after something else is another occurrence, which a count needs.
+        self.repeated[_run_around(likeness >= min(_SAME_PICTURE, likeness[position]), position)] = 1
+        self.crowding += _CROWDING * np.clip((likeness - _LOOK_ALIKE) / (1 - _LOOK_ALIKE), 0, 1)
+
+    def follow_evidence(self, count: int) -> None:
+        while len(self.chosen) < count:
+            open_ = self.free & ~self.repeated & (self.confidence > -0.5)
+            if not open_.any():
+                return
+            self.take(int(np.where(open_, self.confidence - self.crowding, -np.inf).argmax()))
+
+    def cover(self, count: int) -> None:
+        """Share the other anchors among the gaps, and take the best frame near each even spot."""
+        clock = np.cumsum(np.minimum(np.diff(self.timeline.times, prepend=np.inf * -1), 1))
+        edges = np.array([clock[0] - 1, *sorted(clock[self.chosen]), clock[-1] + 1])
+        gaps = np.diff(edges)
+        # Evenly spread clips leave half a gap at each end of the video.
+        walls = np.zeros(len(gaps))
+        walls[0] += 0.5
+        walls[-1] += 0.5
+        shares = np.zeros(len(gaps), int)
+        for _ in range(count - len(self.chosen)):
+            shares[(gaps / (shares + 1.01 - walls)).argmax()] += 1
+        for gap in np.flatnonzero(shares):
+            step = gaps[gap] / (shares[gap] + 1 - walls[gap])
+            for spot in edges[gap] + step * (np.arange(shares[gap]) + (1 if gap else 0.5)):
+                off = np.abs(clock - spot) / step
+                # A new picture is worth a detour, but never one that leaves a long gap.
+                merit = self.confidence - 8 * self.crowding - 0.1 * off - 100 * (off > 0.3) * off
+                if self.free.any():
+                    self.take(int(np.where(self.free, merit, -np.inf).argmax()))
+
+
+def choose(
+    timeline: Timeline, confidence: Floats, count: int, required: Sequence[int] = ()
+) -> tuple[list[int], int]:
+    """Anchors in the order chosen, and how many of the first rest on evidence.
+
+    `required` are positions that words point to. They take the place of coverage first.
+    """
+    anchors = _Anchors(timeline, confidence)
+    for position in required[: max(count // 2, 1)]:
+        if anchors.free[position]:
+            anchors.take(position)
+    if confidence.max() >= 0:
+        anchors.follow_evidence(min(round(count * _EVIDENCE_SHARE) + len(anchors.chosen), count))
+    on_evidence = len(anchors.chosen)
+    anchors.cover(count)
+    return anchors.chosen, on_evidence

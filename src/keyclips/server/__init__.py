@@ -1,0 +1,1 @@
+"""MCP only: registration, descriptions, results as content blocks, and transports."""

@@ -1,0 +1,1 @@
+"""All SQL. docs/index-format.md describes the tables and blobs."""

@@ -1,0 +1,105 @@
+"""Connections and transactions, safe for many processes."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from sqlite_utils import Database
+
+from keyclips.errors import StoreError
+from keyclips.store.schema import NAMES, migrations
+
+__all__ = ["Database", "Store"]
+
+_BUSY_SECONDS = 60
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        self.path = home / "index.db"
+
+    @contextmanager
+    def read(self) -> Iterator[Database]:
+        """One consistent view."""
+        with self._connection() as db:
+            db.conn.execute("BEGIN")
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[Database]:
+        """All or nothing. It takes the write lock first: a deferred transaction that reads and
+        then writes fails at once under contention."""
+        with self._connection() as db:
+            db.conn.execute("BEGIN IMMEDIATE")
+            yield db
+            db.conn.commit()
+
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in self.path.parent.glob("index.db*"))
+
+    def scrub(self) -> None:
+        """After a deletion: leave nothing in the word index, the free pages or the log."""
+        with self.write() as db:
+            db.execute("INSERT INTO segments_fts (segments_fts) VALUES ('rebuild')")
+        with self._connection() as db:
+            db.conn.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @contextmanager
+    def _connection(self) -> Iterator[Database]:
+        try:
+            if not self.path.exists():
+                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self.path.touch(mode=0o600)
+            with closing(sqlite3.connect(self.path, timeout=_BUSY_SECONDS)) as connection:
+                db = Database(connection, execute_plugins=False)
+                if not self._is_current(db):
+                    self._migrate(db)
+                connection.executescript(
+                    "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;"
+                    "PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 1000000"
+                )
+                yield db
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+        except PermissionError as error:
+            raise StoreError(f"{error}. Set KEYCLIPS_HOME to a folder of your own.") from error
+
+    def _is_current(self, db: Database) -> bool:
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        applied = [migration.name for migration in migrations.applied(db)]
+        if version > len(NAMES) or set(applied) - set(NAMES):
+            raise StoreError(
+                f"{self.path} was written by a newer release of keyclips and is left untouched. "
+                "Upgrade keyclips, or set KEYCLIPS_HOME to another folder."
+            )
+        return applied == NAMES
+
+    def _migrate(self, db: Database) -> None:
+        # Switching to WAL does not wait for other connections, so the file lock does.
+        with FileLock(self.path.with_name("migrate.lock")):
+            if self._is_current(db):
+                return
+            db.conn.executescript("PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE; COMMIT")
+            while True:
+                try:
+                    db.conn.execute("PRAGMA journal_mode = WAL").fetchone()
+                    break
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                        raise
+            db.conn.execute("BEGIN IMMEDIATE")
+            migrations.apply(db)
+            db.conn.execute(f"PRAGMA user_version = {len(NAMES)}")
+            db.conn.commit()
+
+    def _explained(self, error: sqlite3.Error) -> StoreError:
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                advice = "The disk may be full. Free some space, then ask again; nothing is lost."
+            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+                advice = "Move that file away and index your videos again."
+            case _:
+                advice = "Check that KEYCLIPS_HOME is a local folder that you may write to."
+        return StoreError(f"The index {self.path} failed: {error}. {advice}")

@@ -1,0 +1,70 @@
+"""Videos, known by their content, and the places where that content was seen."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from keyclips.store.database import Database
+
+
+@dataclass(frozen=True)
+class Location:
+    path: str
+    stamp: str  # size and times of the file when its content was hashed
+    trusted: bool  # the user indexed it, so MCP callers may read it
+    url: str | None
+
+
+@dataclass(frozen=True)
+class StoredVideo:
+    id: str
+    info: dict[str, Any]
+    last_path: str
+    locations: list[Location]  # newest first; empty once every file has been overwritten
+
+
+def remember(db: Database, video_id: str, info: dict[str, Any], location: Location) -> None:
+    db.execute(
+        "INSERT INTO videos VALUES (?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET last_path = excluded.last_path",
+        [video_id, json.dumps(info), location.path],
+    )
+    # A path keeps its trust when its content changes: the user chose that file.
+    old = db.execute("SELECT trusted, url FROM locations WHERE path = ?", [location.path])
+    trusted, url = old.fetchone() or (False, None)
+    db.execute(
+        "INSERT OR REPLACE INTO locations VALUES (?, ?, ?, ?, ?)",
+        [location.path, video_id, location.stamp, location.trusted or trusted, location.url or url],
+    )
+
+
+def _select(db: Database, where: str, values: list[Any]) -> list[StoredVideo]:
+    found: dict[str, StoredVideo] = {}
+    for video_id, info, last_path, path, stamp, trusted, url in db.execute(
+        "SELECT v.id, info, last_path, path, stamp, trusted, url FROM videos v "
+        f"LEFT JOIN locations l ON l.video_id = v.id WHERE {where} "
+        "ORDER BY v.rowid, l.rowid DESC",
+        values,
+    ):
+        if video_id not in found:
+            found[video_id] = StoredVideo(video_id, json.loads(info), last_path, [])
+        if path is not None:
+            found[video_id].locations.append(Location(path, stamp, bool(trusted), url))
+    return list(found.values())
+
+
+def everything(db: Database) -> list[StoredVideo]:
+    return _select(db, "1", [])
+
+
+def by_id(db: Database, video_id: str) -> StoredVideo | None:
+    return next(iter(_select(db, "v.id = ?", [video_id])), None)
+
+
+def at(db: Database, path_or_url: str) -> StoredVideo | None:
+    where = "v.id IN (SELECT video_id FROM locations WHERE path = ? OR url = ?)"
+    return next(iter(_select(db, where, [path_or_url, path_or_url])), None)
+
+
+def remove(db: Database, video_id: str) -> None:
+    db.execute("DELETE FROM videos WHERE id = ?", [video_id])

@@ -1,0 +1,1 @@
+"""What the tools share. The tools import these modules when called, to keep start-up quick."""
