@@ -1,7 +1,8 @@
-"""Decode on other threads while the caller runs the model."""
+"""Work on several parts of a video at once, on threads."""
 
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from typing import TypeVar
@@ -13,10 +14,9 @@ T = TypeVar("T")
 Lane = Callable[[Callable[[], None]], Iterator[T]]
 
 
-def side_by_side(lanes: Sequence[Lane[T]], ahead: int = 1) -> Generator[T]:
-    """Items as the lanes make them, at most `ahead` a lane in advance. Each lane is given a pulse
-    to call. A lane's error is raised here, and closing this generator stops them all."""
-    items: queue.Queue[tuple[T] | Exception | None] = queue.Queue(ahead * len(lanes))
+def in_turn(lanes: Sequence[Lane[T]], ahead: int = 1) -> Generator[T]:
+    """An item from each lane in turn, each lane working at most `ahead` items in advance. A lane
+    is given a pulse to call. Its error is raised here, and closing this generator stops all."""
     stopped = threading.Event()
 
     def pulse() -> None:
@@ -24,13 +24,13 @@ def side_by_side(lanes: Sequence[Lane[T]], ahead: int = 1) -> Generator[T]:
             raise CancelledError
         inside.pulse()
 
-    def hand_over(item: tuple[T] | Exception | None) -> None:
-        while not stopped.is_set():
-            with suppress(queue.Full):
-                return items.put(item, timeout=0.1)
-        return None
+    def run(lane: Lane[T], items: queue.Queue[tuple[T] | Exception | None]) -> None:
+        def hand_over(item: tuple[T] | Exception | None) -> None:
+            while not stopped.is_set():
+                with suppress(queue.Full):
+                    items.put(item, timeout=0.1)
+                    return
 
-    def run(lane: Lane[T]) -> None:
         try:
             for item in lane(pulse):
                 hand_over((item,))
@@ -38,17 +38,17 @@ def side_by_side(lanes: Sequence[Lane[T]], ahead: int = 1) -> Generator[T]:
         except Exception as error:
             hand_over(error)
 
+    running: deque[queue.Queue[tuple[T] | Exception | None]] = deque()
     for lane in lanes:
-        threading.Thread(target=run, args=(lane,), daemon=True).start()
+        running.append(queue.Queue(ahead))
+        threading.Thread(target=run, args=(lane, running[-1]), daemon=True).start()
     try:
-        running = len(lanes)
         while running:
-            item = items.get()
+            item = (items := running.popleft()).get()
             if isinstance(item, Exception):
                 raise item
-            if item is None:
-                running -= 1
-            else:
+            if item:
+                running.append(items)
                 yield item[0]
     finally:
         stopped.set()

@@ -9,7 +9,8 @@ from keyclips.arrays import Flags, Floats, Pixels
 THUMBNAIL = (64, 36)
 
 # Distances are the RMS difference of colour levels (0 to 255) at half the thumbnail's size.
-SPARSE_THRESHOLD = 15.0
+_SPARSE_FLOOR, _SPARSE_CEILING = 2.0, 18.0
+SPARSE_CUT = 35.0
 CUT_FLOOR = 14.0
 _SURE_CUT = 70.0
 _STILL_FLOOR, _BUSY_CEILING = 1.0, 30.0
@@ -49,6 +50,12 @@ def thresholds(between: Floats) -> Floats:
     a shaking one notices only a large one."""
     steps = np.append(np.diagonal(between, 1), 0)
     return np.clip(_TIMES_THE_USUAL * _usual(steps, 5), _STILL_FLOOR, _BUSY_CEILING)
+
+
+def sparse_threshold(between: Floats) -> float:
+    """The same for frames that are seconds apart."""
+    usual = float(np.median(np.diagonal(between, 1))) if len(between) > 1 else 0
+    return min(max(2 * usual, _SPARSE_FLOOR), _SPARSE_CEILING)
 
 
 def most_different_first(

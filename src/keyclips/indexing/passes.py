@@ -2,9 +2,11 @@
 turns those frames into a draft of the chunk, which lacks only the new vectors."""
 
 import math
+from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,8 +21,7 @@ from keyclips.store.pictures import CHUNK_SECONDS, SAMPLE, Chunk
 Seen = Iterable[tuple[float, Frame | None]]
 
 _LOOKS_A_SECOND = 4  # a shot of 0.3 s cannot fall between two looks
-_KEYFRAME_SPACING = 3.0
-_LONGEST_GAP = 10.5
+_LEAST_GAP, _LONGEST_GAP, _FILLED_GAP = 3, 11, 6  # seconds between the sparse pass's frames
 _MOST_SPARSE = 14
 _JUST_AFTER = 0.02
 
@@ -46,7 +47,11 @@ class _Glimpse:
     preview: Pixels
 
 
-class Pass:
+def _whole_second(time: float) -> int:
+    return math.ceil(time - 0.002)
+
+
+class Pass(ABC):
     """`size` is the encoder's input size, or None for the picture's own shape."""
 
     def __init__(self, end: float, size: tuple[int, int] | None) -> None:
@@ -55,18 +60,18 @@ class Pass:
     def span(self, number: int) -> tuple[float, float]:
         return number * CHUNK_SECONDS, min((number + 1) * CHUNK_SECONDS, self._end)
 
-    def times(self, number: int, old: Chunk | None) -> list[float]:
-        raise NotImplementedError
+    @abstractmethod
+    def times(self, number: int, old: Chunk | None) -> list[float]: ...
 
-    def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft:
-        raise NotImplementedError
+    @abstractmethod
+    def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft: ...
 
     def _picture(self, frame: Frame) -> Pixels:
         return frame.rgb(self._size or images.shrunk(frame.size, 640))
 
     def _glimpse(self, time: float, frame: Frame, thumbnail: Pixels) -> _Glimpse:
         # A frame that has been held for a second or more stands at the time asked for.
-        stands = frame.seconds if -0.01 < time - frame.seconds < 0.999 else time
+        stands = frame.seconds if -0.01 < time - frame.seconds < 0.99 else time
         preview = frame.rgb(images.preview_size(frame.size))
         picture = self._picture(frame)
         return _Glimpse(stands, frame.seconds, time % 1 == 0, thumbnail, picture, preview)
@@ -77,58 +82,51 @@ class Pass:
 
 
 class Sparse(Pass):
-    """To `searchable`: keyframes, which decode without their neighbours."""
+    """To `searchable`: the first whole second after each keyframe. It costs a few frames to
+    decode, and unlike the keyframe it is a frame that `complete` would have to embed anyway."""
 
     def __init__(self, end: float, size: tuple[int, int] | None, keyframes: list[float]) -> None:
         super().__init__(end, size)
-        self._keyframes = keyframes
+        self._cheap = sorted({_whole_second(time) for time in keyframes})
 
     def times(self, number: int, old: Chunk | None) -> list[float]:
         start, end = self.span(number)
-        first, last = (bisect_left(self._keyframes, time) for time in (start, end))
-        keys = [*self._keyframes[first:last], end]
-        before = self._keyframes[first - 1] if first else -math.inf
-        times = [] if keys[0] - before <= _LONGEST_GAP and len(keys) > 1 else [start]
-        for key, following in zip(keys, keys[1:], strict=False):  # noqa: RUF007
-            if not times or following - times[-1] > _KEYFRAME_SPACING:
-                times.append(key)
-        filled: list[float] = []
-        for time, following in zip(times, [*times[1:], end], strict=True):
-            parts = math.ceil((following - time) / 6) if following - time > _LONGEST_GAP else 1
-            filled += [
-                time,
-                *(round(time + (following - time) * i / parts) for i in range(1, parts)),
-            ]
-        return sorted(set(filled))
+        first, last = (bisect_left(self._cheap, time) for time in (start, end))
+        cheap = [*self._cheap[first:last], end]
+        before = self._cheap[first - 1] if first else -math.inf
+        times = [] if cheap[0] - before <= _LONGEST_GAP and len(cheap) > 1 else [start]
+        for time, following in pairwise(cheap):
+            if not times or following - times[-1] > _LEAST_GAP:
+                times.append(time)
+        filled: set[float] = set()
+        for time, following in pairwise([*times, end]):
+            gap = following - time
+            parts = math.ceil(gap / _FILLED_GAP) if gap > _LONGEST_GAP else 1
+            filled.update(time + round(gap * part / parts) for part in range(parts))
+        return sorted(filled)
 
     def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft:
-        found = (
-            self._glimpse(time, frame, frame.rgb(novelty.THUMBNAIL))
-            for time, frame in seen
-            if frame
-        )
-        glimpses = list({glimpse.time: glimpse for glimpse in found}.values())
-        if not glimpses:
+        looks = {time: self._glimpse(time, f, f.rgb(novelty.THUMBNAIL)) for time, f in seen if f}
+        if not (glimpses := list(looks.values())):
             return Draft(number, np.zeros(0, SAMPLE), None)
         between = novelty.distances([novelty.outline(g.thumbnail) for g in glimpses])
-        usual = float(np.median(np.diagonal(between, 1))) if len(glimpses) > 1 else 0
-        threshold = min(max(2 * usual, 2), novelty.SPARSE_THRESHOLD)
-        chosen = novelty.most_different_first(between, threshold, [], _MOST_SPARSE)
+        chosen = novelty.most_different_first(
+            between, novelty.sparse_threshold(between), [], _MOST_SPARSE
+        )
 
-        # Every whole second gets a sample too, for which the last frame seen stands in.
-        seen_at = np.array([glimpse.time for glimpse in glimpses])
-        start, end = self.span(number)
-        grid = [t for t in np.arange(start, end) if np.abs(seen_at - t).min() > 1e-3]
-        samples = np.zeros(len(glimpses) + len(grid), SAMPLE)
-        samples["time"] = samples["seconds"] = np.sort([*seen_at, *grid])
+        # Every whole second gets a sample, for which the last frame seen stands in.
+        grid = np.arange(*self.span(number), dtype=float)
+        places = np.searchsorted(grid, list(looks))
+        latest = np.maximum(np.searchsorted(list(looks), grid, "right") - 1, 0)
+        samples = np.zeros(len(grid), SAMPLE)
+        samples["time"] = samples["seconds"] = grid
+        for name in ("time", "seconds"):
+            samples[name][places] = [getattr(glimpse, name) for glimpse in glimpses]
         self._finish(number, samples)
-        latest = np.maximum(np.searchsorted(seen_at, samples["time"], "right") - 1, 0)
-        places = np.searchsorted(samples["time"], seen_at)
         samples["row"] = between[:, chosen].argmin(axis=1)[latest]
-        samples["on_grid"] = samples["time"] % 1 == 0
-        samples["seconds"][places] = [glimpse.seconds for glimpse in glimpses]
+        samples["on_grid"] = True
         samples["embedded"][places[chosen]] = True
-        samples["cut"][places[1:] - 1] = np.diagonal(between, 1) > 2 * novelty.SPARSE_THRESHOLD
+        samples["cut"][places[1:] - 1] = np.diagonal(between, 1) > novelty.SPARSE_CUT
         pictures = [glimpses[at].picture for at in chosen]
         previews = {glimpse.time: images.preview(glimpse.preview) for glimpse in glimpses}
         return Draft(number, samples, None, pictures, previews)
@@ -151,11 +149,9 @@ class Survey(Pass):
         start, end = self.span(number)
         looks = np.arange(start, end, 1 / _LOOKS_A_SECOND).tolist()
         # The next chunk's first frame shows whether a cut falls between the two.
-        return sorted({*looks, *self._known(old), *([end] if end < self._end else [])})
+        return [*looks, *([end] if end < self._end else [])]
 
-    def _look(
-        self, seen: Seen, known: dict[float, int], end: float
-    ) -> tuple[list[float], Floats, dict[int, _Glimpse]]:
+    def _look(self, seen: Seen, end: float) -> tuple[list[float], Floats, dict[int, _Glimpse]]:
         """Every look's true time, the steps between looks, and glimpses of possible samples."""
         seconds: list[float] = []
         steps: list[float] = []
@@ -170,7 +166,7 @@ class Survey(Pass):
             if last_outline is not None:
                 steps.append(float(np.linalg.norm(outline - last_outline)))
                 jumped = steps[-1] > novelty.CUT_FLOOR
-            if time < end and (time % 1 == 0 or time in known or jumped):
+            if time < end and (time % 1 == 0 or jumped):
                 glimpses[len(seconds)] = self._glimpse(time, frame, thumbnail)
             seconds.append(frame.seconds)
             last_frame, last_outline = frame, outline
@@ -178,13 +174,10 @@ class Survey(Pass):
 
     def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft:
         known = self._known(old)
-        seconds, steps, candidates = self._look(seen, known, self.span(number)[1])
+        seconds, steps, candidates = self._look(seen, self.span(number)[1])
         cuts = np.append(novelty.cuts(steps), False)
         shots = np.cumsum(cuts) - cuts
-        kept: dict[float, int] = {}  # time to look; a frame seen twice is one sample
-        for look, glimpse in candidates.items():
-            if glimpse.on_grid or (glimpse.time in known and glimpse.time not in kept):
-                kept[glimpse.time] = look
+        kept = {glimpse.time: look for look, glimpse in candidates.items() if glimpse.on_grid}
         sampled = {shots[look] for look in kept.values()}
         if self.span(number)[1] < self._end and seconds:
             sampled.add(shots[-1])

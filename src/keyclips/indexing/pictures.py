@@ -10,7 +10,7 @@ import numpy as np
 
 from keyclips.indexing import inside, passes
 from keyclips.indexing.job import Job
-from keyclips.indexing.lanes import side_by_side
+from keyclips.indexing.lanes import in_turn
 from keyclips.indexing.passes import Draft, Pass
 from keyclips.media.frames import FrameReader, keyframe_times
 from keyclips.models.catalogue import cores, resolve_device
@@ -52,7 +52,7 @@ def index_pictures(job: Job) -> Generator[None]:
     lanes = [partial(_drafts, job, method, run.tolist(), threads) for run in runs]
 
     job.start_clock()
-    with closing(side_by_side(lanes)) as drafts:
+    with closing(in_turn(lanes)) as drafts:
         for done, (draft, damaged) in enumerate(drafts, count - len(todo) + 1):
             with inside.patience():
                 chunk = _embedded(draft, tower, level)

@@ -1,16 +1,17 @@
 """The screen-text track: read a band of the picture whenever its text may have changed."""
 
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from keyclips.arrays import Pixels
 from keyclips.indexing import inside, text_changes
 from keyclips.indexing.job import Job
-from keyclips.indexing.lanes import side_by_side
+from keyclips.indexing.lanes import in_turn
 from keyclips.indexing.text_changes import CELL, Edges
 from keyclips.media.frames import FrameReader
 from keyclips.media.images import shrunk
@@ -21,6 +22,7 @@ from keyclips.results import Cue
 from keyclips.store import words
 
 _STEP_SECONDS = 60
+_MOST_LANES = 6
 _WATCH_SIDE = 1280
 _CONTEXT_CELLS = 3
 
@@ -45,13 +47,16 @@ class _Shown:
 class _Watcher:
     """Follows the lines on screen from second to second."""
 
-    def __init__(self) -> None:
+    def __init__(self, lane: int) -> None:
+        self._lane = lane
         self.shown: list[_Shown] = []
         self.ended: list[Cue] = []
         self._before: Edges | None = None
         self._read: Edges | None = None
 
-    def see(self, time: float, frame: Frame, now: Edges, *, alone: bool) -> None:
+    def see(self, time: float, frame: Frame, *, alone: bool) -> None:
+        """`alone` is for a video of one second, whose text has no time to hold still."""
+        now = Edges.of(frame.gray(shrunk(frame.size, _WATCH_SIDE)))
         if self._read is None or self._read.sharp.shape != now.sharp.shape:
             self._end(self.shown, time)
             self._read = Edges(np.zeros_like(now.sharp), np.zeros_like(now.sharp))
@@ -83,7 +88,7 @@ class _Watcher:
         bottom = max([last + _CONTEXT_CELLS, *(line.box[3] + 1 for line in replaced)])
         offset = max(round(top * scale), 0)
         with inside.patience():
-            lines = screen.open_reader().read(picture[offset : round(bottom * scale)])
+            lines = screen.open_reader(self._lane).read(picture[offset : round(bottom * scale)])
         found = [
             _Shown(line.text, since, tuple(np.add(line.box, (0, offset, 0, offset)) / scale))
             for line in lines
@@ -100,31 +105,42 @@ class _Watcher:
         self.shown = [line for line in self.shown if line not in lines]
 
     def cues_until(self, time: float) -> list[Cue]:
-        """All that has ended since the last call, and what is still shown, as far as `time`."""
+        """All that has ended, and what is still shown, as far as `time`."""
         cues = self.ended + [Cue(line.since, time, line.text) for line in self.shown]
-        self.ended = []
         return sorted((cue._replace(end=min(cue.end, time)) for cue in cues), key=lambda c: c.start)
+
+
+def _read_steps(
+    job: Job, steps: Sequence[int], lane: int, pulse: Callable[[], None]
+) -> Iterator[tuple[float, list[Cue]]]:
+    """Where each step ends, and its text. A step starts afresh, one second early."""
+    spans = [
+        (step * _STEP_SECONDS, min((step + 1) * _STEP_SECONDS, job.info.picture_end))
+        for step in steps
+    ]
+    plans = [range(max(start - 1, 0), math.ceil(end)) for start, end in spans]
+    with FrameReader(job.path, job.info, pulse, threads=1) as reader:
+        frames = reader.frames_at(sorted({time for plan in plans for time in plan}))
+        latest: tuple[int, Frame | None] = (-1, None)
+        for (_, end), plan in zip(spans, plans, strict=True):
+            watcher = _Watcher(lane)
+            for time in plan:
+                latest = latest if latest[0] == time else (time, next(frames))
+                if frame := latest[1]:
+                    watcher.see(time, frame, alone=len(plan) == 1)
+            yield end, watcher.cues_until(end)
 
 
 def index_screen(job: Job) -> Generator[None]:
     screen.require()
     end = job.info.picture_end
-    resume = round(job.track.progress * end)
-    times = [float(time) for time in range(max(resume - 1, 0), math.ceil(end))]
-
-    def look(pulse: Callable[[], None]) -> Iterator[tuple[Frame, Edges] | None]:
-        with FrameReader(job.path, job.info, pulse, min(cores(), 4)) as reader:
-            for frame in reader.frames_at(times):
-                yield frame and (frame, Edges.of(frame.gray(shrunk(frame.size, _WATCH_SIDE))))
-
-    watcher = _Watcher()
+    steps = range(round(job.track.progress * end / _STEP_SECONDS), math.ceil(end / _STEP_SECONDS))
+    # These small networks gain little from threads of their own, so each core takes a step.
+    count = min(cores(), _MOST_LANES, len(steps))
+    lanes = [partial(_read_steps, job, steps[lane::count], lane) for lane in range(count)]
     job.start_clock()
-    with closing(side_by_side([look], ahead=6)) as looks:
-        for time, seen in zip(times, looks, strict=True):
-            if seen:
-                watcher.see(time, *seen, alone=len(times) == 1)
-            done = min(time + 1, end)
-            if done == end or (done > resume and done % _STEP_SECONDS == 0):
-                with job.step(done / end) as db:
-                    words.add_or_extend(db, job.track.id, watcher.cues_until(done))
-                yield
+    with closing(in_turn(lanes)) as finished:
+        for done, cues in finished:
+            with job.step(done / end) as db:
+                words.add_or_extend(db, job.track.id, cues)
+            yield

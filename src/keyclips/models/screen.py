@@ -8,7 +8,6 @@ import numpy as np
 
 from keyclips.arrays import Pixels
 from keyclips.errors import missing_extra
-from keyclips.models.catalogue import cores
 
 _LEAST_SCORE = 0.8  # textures come out as a few characters with low scores
 
@@ -37,7 +36,8 @@ class ScreenReader:
                 "Global.use_vertical_padding": False,
                 "Det.limit_side_len": 32,  # by default small pictures are enlarged to 736
                 "Rec.rec_batch_num": 1,  # a batch is padded to its longest line
-                "EngineConfig.onnxruntime.intra_op_num_threads": min(cores(), 4),
+                "Rec.rec_img_shape": [3, 48, 96],  # and by default every word to 320 pixels
+                "EngineConfig.onnxruntime.intra_op_num_threads": 1,
             }
         )
 
@@ -53,5 +53,6 @@ class ScreenReader:
 
 
 @cache
-def open_reader() -> ScreenReader:
+def open_reader(lane: int) -> ScreenReader:
+    """One for each thread that reads."""
     return ScreenReader()

@@ -55,8 +55,17 @@ class _Graph:
     def linear(self, x: str, weight: Floats, bias: Floats) -> str:
         return self.op("Add", self.op("MatMul", x, weight.T.copy()), bias)
 
-    def int8_linear(self, x: str, weight: Floats, bias: Floats, *, per_token: bool = False) -> str:
-        """`per_token` keeps a few tokens with huge values from flattening all the others."""
+    def int8_linear(
+        self,
+        x: str,
+        weight: Floats,
+        bias: Floats,
+        *,
+        per_token: bool = False,
+        signless: bool = False,
+    ) -> str:
+        """`per_token` keeps a few tokens with huge values from flattening all the others.
+        `signless` says that no large value is negative, as after a GELU."""
         # Without VNNI, x86 adds two neighbouring products in 16 bits. Bounding each pair's sum
         # rules out overflow and keeps more precision than dropping to 7 bits.
         pairs = np.abs(weight[:, 0::2] + weight[:, 1::2]).max(axis=1)
@@ -65,7 +74,9 @@ class _Graph:
         quantized = (codes, step, np.zeros(len(step), np.int8))
         if not per_token:
             return self.op("DynamicQuantizeMatMul", x, *quantized, bias, domain=_FUSED)
-        largest = self.op("ReduceMax", self.op("Abs", x), np.array([-1], np.int64))
+        largest = self.op(
+            "ReduceMax", x if signless else self.op("Abs", x), np.array([-1], np.int64)
+        )
         scale = self.op("Max", largest, np.ones(1, np.float32))
         y = self.op("DynamicQuantizeMatMul", self.op("Div", x, scale), *quantized, domain=_FUSED)
         return self.op("Add", self.op("Mul", y, scale), bias)
@@ -87,7 +98,7 @@ class _Graph:
             x = self.op("Add", x, y)
             y = self.norm(x, f"{at}.layer_norm2")
             y = self.gelu(self.int8_linear(y, *self.layer(f"{at}.mlp.fc1"), per_token=True))
-            y = self.int8_linear(y, *self.layer(f"{at}.mlp.fc2"), per_token=True)
+            y = self.int8_linear(y, *self.layer(f"{at}.mlp.fc2"), per_token=True, signless=True)
             x = self.op("Add", x, y)
         return x
 

@@ -15,6 +15,7 @@ _APART_SECONDS = 3.5  # closer anchors in one shot would share their frames
 _SAME_PICTURE = 0.985
 _LOOK_ALIKE = 0.9
 _CROWDING = 0.25
+_LONG_SHOT = 4  # samples
 _STAND_IN = 0.05  # an embedded frame outranks those that borrow its vector
 
 
@@ -55,7 +56,11 @@ class _Anchors:
 
     def cover(self, count: int) -> None:
         """Share the other anchors among the gaps, and take the best frame near each even spot."""
-        clock = np.cumsum(np.minimum(np.diff(self.timeline.times, prepend=np.inf * -1), 1))
+        line = self.timeline
+        clock = np.cumsum(np.minimum(np.diff(line.times, prepend=-np.inf), 1))  # without holes
+        # The encoder likes the odd frames at a cut, which show the least of their surroundings.
+        brief = np.bincount(line.shots)[line.shots] < _LONG_SHOT
+        appeal = self.confidence - brief - ~line.embedded
         edges = np.array([clock[0] - 1, *sorted(clock[self.chosen]), clock[-1] + 1])
         gaps = np.diff(edges)
         # Evenly spread clips leave half a gap at each end of the video.
@@ -70,7 +75,7 @@ class _Anchors:
             for spot in edges[gap] + step * (np.arange(shares[gap]) + (1 if gap else 0.5)):
                 off = np.abs(clock - spot) / step
                 # A new picture is worth a detour, but never one that leaves a long gap.
-                merit = self.confidence - 8 * self.crowding - 0.1 * off - 100 * (off > 0.3) * off
+                merit = appeal - 8 * self.crowding - 0.1 * off - 100 * (off > 0.3) * off
                 if self.free.any():
                     self.take(int(np.where(self.free, merit, -np.inf).argmax()))
 

@@ -19,7 +19,7 @@ class Timeline:
     seconds: Floats  # the true time of its frame; earlier than `times` if a still frame is held
     ends: Floats  # up to when it stands for the picture: the next sample, or a cut
     shots: Ints  # samples with the same number have no cut between them
-    on_grid: Flags  # False for keyframes and short shots between the whole seconds
+    on_grid: Flags  # False for a shot too short to touch a whole second
     embedded: Flags  # False while a look-alike's vector stands in
     rows: Ints  # its row in `vectors`
     vectors: Floats  # unit length

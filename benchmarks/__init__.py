@@ -1,0 +1,1 @@
+"""Measurements, each a ratio to a baseline from the same run. See docs/performance.md."""
