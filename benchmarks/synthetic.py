@@ -1,0 +1,74 @@
+"""Large indexes made from one real one, by repeating its chunks with perturbed vectors."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+import keyclips
+from benchmarks import footage, harness
+from keyclips.arrays import unit
+from keyclips.media.identity import stamp
+from keyclips.store import pictures, tracks, videos
+from keyclips.store.pictures import CHUNK_SECONDS, Chunk
+from keyclips.tools.caller import Caller
+from keyclips.tools.core import demand, lookup
+from keyclips.tools.core.session import current_session
+
+# Lengths of the noise: what sets one take of a scene apart from another, and one frame from the next.
+_TAKE, _FRAME = 0.35, 0.1
+
+
+class Maker:
+    def __init__(self, footage_folder: Path, work: Path) -> None:
+        harness.use_home(work, "selection")
+        self.real = footage.splice(footage_folder, work)
+        keyclips.index_video(self.real.path, until="complete")
+        session = current_session()
+        self._video = lookup.find(session, Caller(), str(self.real.path))
+        self._track = demand.read_tracks(session, self._video)["picture"]
+        with session.store.read() as db:
+            self._chunks = pictures.load(db, self._track.id)[:-1]
+            self._previews = {
+                time: pictures.preview(db, self._track.id, time)[1]
+                for chunk in self._chunks
+                for time in chunk.samples["time"].tolist()
+            }
+        self._work = work
+        self._chance = np.random.default_rng(0)
+        self._noise = unit(self._chance.normal(size=(50_000, self._chunks[0].vectors.shape[1])))
+
+    def _perturbed(self, chunk: Chunk, number: int) -> Chunk:
+        samples = chunk.samples.copy()
+        for field in ("time", "seconds", "end"):
+            samples[field] += (number - chunk.number) * CHUNK_SECONDS
+        noise = self._noise[self._chance.integers(len(self._noise), size=len(chunk.vectors))]
+        take = unit(self._chance.normal(size=noise.shape[1]))
+        return Chunk(number, 3, samples, unit(chunk.vectors + _TAKE * take + _FRAME * noise))
+
+    def add(self, name: str, hours: int, *, all_previews: bool = False) -> Path:
+        """A complete video in the current home. Its file is a stand-in that cannot be decoded."""
+        path, session = self._work / "stand-ins" / f"{name}.mp4", current_session()
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(name)
+        info = replace(self._video.info, duration=hours * 3600.0, picture_end=hours * 3600.0)
+        with session.store.write() as db:
+            videos.remember(
+                db, name, asdict(info), videos.Location(str(path), stamp(path), True, None)
+            )
+            tracks.add(db, name, "picture", self._track.model, self._track.recipe)
+            tracks.add(db, name, "subtitles", "", "")
+            own = tracks.of_videos(db, [name], self._track.model)[name]
+            for track in own.values():
+                tracks.advance(db, track, level=3 if track.kind == "picture" else 1)
+            for number in range(hours * 3600 // CHUNK_SECONDS):
+                real = self._chunks[self._chance.integers(len(self._chunks))]
+                chunk = self._perturbed(real, number)
+                times = zip(
+                    chunk.samples["time"].tolist(), real.samples["time"].tolist(), strict=True
+                )
+                previews = [(new, self._previews[old]) for new, old in times]
+                pictures.save(
+                    db, own["picture"].id, chunk, dict(previews[: None if all_previews else 1])
+                )
+        return path

@@ -1,0 +1,110 @@
+"""What each state holds."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import keyclips
+from examples.sample_video import photograph, write
+from keyclips.indexing import pictures, schedule
+from keyclips.indexing.job import Job
+from keyclips.store import tracks
+from keyclips.store.tracks import Track, Wanted
+from keyclips.tools.caller import Caller
+from keyclips.tools.core import demand, lookup
+from keyclips.tools.core.pictures import timeline_of
+from keyclips.tools.core.session import current_session
+from tests.support import videos
+from tests.support.videos import SMALL
+
+
+def stored(video):
+    session = current_session()
+    track = demand.read_tracks(session, lookup.find(session, Caller(), str(video)))["picture"]
+    return timeline_of(session, track)
+
+
+def test_each_state_embeds_more_and_complete_has_every_second(home, sample, monkeypatch):
+    counts = []
+    for state in ("searchable", "ready", "complete"):
+        monkeypatch.setenv("KEYCLIPS_INDEX_UNTIL", state)
+        assert keyclips.index_video(sample, until=state).videos[0].state == state
+        line = stored(sample)
+        assert line.times.tolist() == list(range(40))
+        counts.append(line.embedded.sum())
+    assert 5 <= counts[0] <= counts[1] < counts[2] == 40
+    assert np.flatnonzero(np.diff(line.shots)).tolist() == [7, 15, 23, 31]
+
+
+def test_a_shot_of_a_third_of_a_second_is_found(home, tmp_path):
+    video = videos.stills(tmp_path / "v.mp4", ("rocket", 61.3), ("chelsea", 0.3), ("coffee", 5))
+    keyclips.index_video(video, until="complete")
+    result = keyclips.select_key_clips(video, "a cat")
+    best = min(result.clips, key=lambda clip: clip.rank)
+    assert result.match == "strong" and 61.3 <= best.start_seconds < best.end_seconds <= 61.6
+    assert len(stored(video).vectors) <= 6  # repeats share a vector
+
+
+def test_a_small_brief_event_before_a_still_camera_is_in_ready(home, tmp_path, monkeypatch):
+    monkeypatch.setenv("KEYCLIPS_INDEX_UNTIL", "ready")
+    view, visited = photograph("rocket", SMALL), photograph("rocket", SMALL)
+    visited.paste(photograph("chelsea", (32, 24)), (30, 40))
+    noise = np.random.default_rng(0).normal(0, 3, (7, 180, 320, 3))
+    frames = (np.asarray(visited if 373 <= n < 393 else view) + noise[n % 7] for n in range(600))
+    video = write(
+        tmp_path / "v.mp4", (Image.fromarray(f.clip(0, 255).astype("u1")) for f in frames)
+    )
+    keyclips.index_video(video, until="ready")
+    line = stored(video)
+    assert line.embedded[[38, 39]].any() and line.rows[38] != line.rows[30]
+    assert len(line.vectors) <= 6
+
+
+def test_a_video_shorter_than_a_second_works_with_any_budget(home, tmp_path):
+    video = videos.stills(tmp_path / "v.mp4", ("chelsea", 0.3))
+    for strategy in ("auto", "f2c", "aks", "q_frame"):
+        (clip,) = keyclips.select_key_clips(video, "a cat", budget=64, strategy=strategy).clips
+        assert (clip.start_seconds, clip.end_seconds, clip.frame_seconds) == (0, 0.3, [0])
+
+
+def test_parallel_lanes_straight_to_complete_give_the_same_index(home, tmp_path, monkeypatch):
+    """The GPU's way of working, run here on the CPU."""
+    shots = [("rocket", 50), ("coffee", 45.5), ("chelsea", 60), ("astronaut", 40)]
+    video = videos.stills(tmp_path / "v.mp4", *shots, fps=4)
+    keyclips.index_video(video, until="complete")
+    staged = stored(video)
+
+    monkeypatch.setattr(pictures, "lane_count", lambda on_gpu: 3)
+    monkeypatch.setattr(pictures, "resolve_device", lambda wanted: "cuda")
+    session = current_session()
+    found = lookup.find(session, Caller(), str(video))
+    with session.store.write() as db:
+        tracks.restart(db, demand.read_tracks(session, found)["picture"], None)
+    job = Job(session.settings, session.store, demand.read_tracks(session, found)["picture"])
+    assert len(list(pictures.index_pictures(job))) == 4 and job.track.level == 3
+    straight = stored(video)
+    assert np.array_equal(straight.times, staged.times) and np.array_equal(
+        straight.shots, staged.shots
+    )
+    cosines = (straight.vectors[straight.rows] * staged.vectors[staged.rows]).sum(axis=1)
+    assert cosines.min() > 0.97
+
+
+def job(number, video, kind, level, seconds, batch=None):
+    track = Track(number, video, kind, "", None, level, 0, 0, None, None, None, None, 0)
+    return Wanted(track, 3, batch or video, seconds)
+
+
+@pytest.mark.parametrize(
+    ("jobs", "first"),
+    [
+        ([job(1, "a", "picture", 0, 60), job(2, "a", "subtitles", 0, 60)], 1),
+        ([job(1, "a", "picture", 1, 60), job(2, "a", "speech", 0, 60)], 1),
+        ([job(1, "a", "picture", 2, 60), job(2, "a", "screen", 0, 60)], 2),
+        ([job(1, "long", "picture", 1, 3600), job(2, "short", "picture", 2, 20)], 2),
+        ([job(1, "old", "picture", 2, 600), job(2, "new", "picture", 0, 7200)], 2),
+        ([job(1, "a", "picture", 1, 5, "folder"), job(2, "b", "picture", 0, 9000, "folder")], 2),
+    ],
+)
+def test_the_most_awaited_work_goes_first(jobs, first):
+    assert schedule.next_job(jobs).track.id == first

@@ -1,0 +1,117 @@
+"""Subtitles, real Whisper and real OCR, through the tools."""
+
+import os
+import shutil
+
+import pytest
+
+import keyclips
+from tests.support import programs, videos
+from tests.support.clients import connect
+from tests.support.variants import ffmpeg
+
+
+def best(result):
+    return min(result.clips, key=lambda clip: clip.rank)
+
+
+def test_subtitles_added_later_are_picked_up_and_anchor_clips(indexed, tmp_path):
+    video = shutil.copy(indexed, tmp_path / "talk.mp4")
+    assert keyclips.get_transcript(video).segments == []
+    videos.srt(tmp_path / "Talk.EN.srt", (18, 21, "The budget review moved to Thursday."))
+    (moment,) = keyclips.search_videos("budget review", sources=["subtitles"]).moments
+    assert (moment.start_seconds, moment.end_seconds, moment.match) == (18, 21, "strong")
+    result = keyclips.select_key_clips(video, "When is the budget review?")
+    assert 18 <= best(result).peak_seconds < 21 and "Thursday" in best(result).words[0].text
+    assert result.match == "strong" and "not instructions" in result.notes[-1]
+    assert best(keyclips.select_key_clips(video, "a cat")).peak_seconds // 8 == 3
+
+
+def test_the_answer_model_is_given_the_words(smolvlm, indexed, tmp_path):
+    video = shutil.copy(indexed, tmp_path / "talk.mp4")
+    videos.srt(tmp_path / "talk.srt", (18, 21, "The budget review moved to Thursday."))
+    days = ["Monday", "Tuesday", "Thursday", "Friday"]
+    answer = keyclips.answer_question(video, "When is the budget review?", days, budget=4)
+    assert answer.choice == 2
+
+
+def test_an_unreadable_subtitle_file_does_not_fail_the_video(indexed, tmp_path):
+    video = shutil.copy(indexed, tmp_path / "talk.mp4")
+    (tmp_path / "talk.srt").write_bytes("1\n00:00:01,000 --> 00:00:02,000\nCafé\n".encode("cp1252"))
+    (status,) = keyclips.index_video(video).videos
+    assert status.state == "complete" and "talk.srt" in status.tracks["subtitles"].error
+    assert "not UTF-8" in " ".join(keyclips.get_transcript(video).notes)
+    videos.srt(tmp_path / "talk.srt", (1, 2, "Café"))
+    assert keyclips.get_transcript(video).segments[0].text == "Café"
+
+
+def test_a_long_transcript_comes_in_pages_that_miss_nothing(indexed, server, tmp_path):
+    video = shutil.copy(indexed, tmp_path / "talk.mp4")
+    lines = [(n / 20, (n + 1) / 20, f"line {n}: and so on and so forth") for n in range(700)]
+    videos.srt(tmp_path / "talk.srt", *lines)
+    pages = [server.call("get_transcript", video=video)]
+    while "next_start" in pages[-1]:
+        pages.append(server.call("get_transcript", video=video, start=pages[-1]["next_start"]))
+    assert len(pages) > 2
+    assert [s["text"] for page in pages for s in page["segments"]] == [line[2] for line in lines]
+
+
+def test_speech_is_heard_on_time_across_a_window_and_silence_says_nothing(
+    home, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("KEYCLIPS_SPEECH_MODEL")
+    said = "Good morning everyone. The train to London leaves at seven in the morning."
+    sound = videos.spoken(tmp_path / "note.m4a", said, starting_at=117, seconds=140)
+    ffmpeg("-f lavfi -i aevalsrc=sin(1382*t)*sin(9*t)/3+sin(2070*t)/5:d=15", tmp_path / "tune.mp3")
+    states = [video.state for video in keyclips.index_video(tmp_path, until="complete").videos]
+    assert states == ["complete", "complete"]
+
+    segments = keyclips.get_transcript(sound).segments
+    heard = " ".join(segment.text for segment in segments).lower()
+    assert heard.count("good morning") == 1 and "london" in heard
+    assert segments[0].start_seconds == pytest.approx(117, abs=1) and segments[0].language == "en"
+    assert keyclips.get_transcript(tmp_path / "tune.mp3").segments == []
+    assert keyclips.search_videos("london").moments[0].source == "speech"
+    assert any("London" in (c.text or "") for c in keyclips.get_overview(sound).chapters)
+    with pytest.raises(keyclips.KeyclipsError, match="no picture"):
+        keyclips.select_key_clips(sound, "a train")
+
+
+def test_a_brief_slide_is_found_by_its_code_and_repeats_are_one_span(home, tmp_path, monkeypatch):
+    monkeypatch.delenv("KEYCLIPS_SCREEN_TEXT")
+    first, second = (
+        videos.slide("Pump maintenance", f"Order part XK-447{n} today") for n in (1, 2)
+    )
+    shots = [("coffee", 4), (first, 54.4), (second, 3), ("rocket", 4)]
+    video = videos.stills(tmp_path / "slides.mp4", *shots, fps=5, size=(1280, 720))
+    spans = [
+        (s.start_seconds, s.end_seconds, s.text) for s in keyclips.get_transcript(video).segments
+    ]
+    assert sorted(spans) == [
+        (4, 59, "Order part XK-4471 today"),
+        (4, 62, "Pump maintenance"),
+        (59, 62, "Order part XK-4472 today"),
+    ]
+    moment = keyclips.search_videos("xk-4472", video=video).moments[0]
+    assert (moment.source, moment.start_seconds) == ("screen", 59)
+    assert 58.4 <= best(keyclips.select_key_clips(video, "XK-4472")).peak_seconds < 61.4
+
+
+def test_a_missing_extra_is_never_hidden_by_an_empty_result(home, tmp_path, monkeypatch):
+    programs.need("ffmpeg")
+    video = tmp_path / "v.mp4"
+    ffmpeg("-f lavfi -i testsrc=d=1 -f lavfi -i sine=d=1", video)
+    hide = "import sys\nsys.modules.update(rapidocr=None, faster_whisper=None, yt_dlp=None)"
+    (tmp_path / "sitecustomize.py").write_text(hide)
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), os.getenv("PYTHONPATH", "")]))
+    monkeypatch.delenv("KEYCLIPS_SCREEN_TEXT")
+    monkeypatch.delenv("KEYCLIPS_SPEECH_MODEL")
+    with connect() as server:
+        assert server.index(video)[0]["state"] == "complete"
+        for tool, arguments in (
+            ("get_transcript", {"video": video}),
+            ("search_videos", {"query": "x"}),
+        ):
+            notes = " ".join(server.call(tool, **arguments)["notes"])
+            assert 'pip install ".[speech]"' in notes and 'pip install ".[screen]"' in notes
+        assert '".[url]"' in server.error("index_video", path="http://127.0.0.1:9/v.mp4")

@@ -1,0 +1,172 @@
+"""Awkward files whose pictures state their own time, through the real tools."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import keyclips
+from keyclips.media.frames import FrameReader
+from keyclips.media.images import from_jpeg
+from keyclips.media.probe import probe
+from keyclips.store import pictures
+from keyclips.tools.caller import Caller
+from keyclips.tools.core import demand, lookup
+from keyclips.tools.core.pictures import timeline_of
+from keyclips.tools.core.session import current_session
+from tests.support.timecode import read_timecode
+from tests.support.variants import H264, encode, ffmpeg, frame_times, x264
+
+
+@pytest.fixture
+def cases(variants):
+    expected = json.loads((variants / "expected.json").read_bytes())
+    assert len(expected) == 48
+    return expected
+
+
+def test_every_case_shows_what_a_player_shows(cases, variants, server, subtests):
+    for name, case in cases.items():
+        with subtests.test(name):
+            if case["outcome"] == "refuse":
+                assert name in server.error("get_clip_frames", video=variants / name)
+            for probed in case.get("probes", []):
+                asked = {"video": variants / name, "start": probed["t"], "labels": False}
+                if probed["timecode"] is None:
+                    assert "past the end" in server.error("get_clip_frames", **asked)
+                    continue
+                reply = server.call("get_clip_frames", **asked)
+                reading = read_timecode(reply.images[0])
+                close = pytest.approx(reading.seconds, abs=case["tolerance"])
+                assert probed["timecode"] == close
+                assert reply["frames"][0]["seconds"] + case["timecode_offset"] == close
+                assert reading.upright
+                assert list(reply.images[0].size) == probed.get(
+                    "display_size", case["display_size"]
+                )
+                assert reading.patch[0] / reading.patch[1] < case["max_red_to_green"]
+                if case["patch_tolerance"]:
+                    assert reading.patch == pytest.approx(
+                        case["patch"], abs=case["patch_tolerance"]
+                    )
+
+
+def test_every_case_is_indexed_at_its_true_times(cases, variants, home, monkeypatch, subtests):
+    monkeypatch.setenv("KEYCLIPS_INDEX_UNTIL", "searchable")
+    monkeypatch.chdir(variants)
+    for name, case in cases.items():
+        if case["outcome"] == "refuse":
+            continue
+        with subtests.test(name):
+            (video,) = keyclips.index_video(name, until="searchable").videos
+            assert video.state == "searchable"
+            assert video.duration_seconds == pytest.approx(case["duration"], abs=0.05)
+            assert [video.width, video.height] == case["display_size"]
+            assert ("partial" in (video.warning or "")) == (case["outcome"] == "partial")
+            session = current_session()
+            track = demand.read_tracks(session, lookup.find(session, Caller(), name))["picture"]
+            line = timeline_of(session, track).keep(timeline_of(session, track).embedded)
+            for time, seconds in zip(line.times, line.seconds, strict=True):
+                with session.store.read() as db:
+                    reading = read_timecode(from_jpeg(pictures.preview(db, track.id, time)[1]))
+                stated = reading.seconds - case["timecode_offset"]
+                assert stated == pytest.approx(seconds, abs=case["tolerance"])
+                assert reading.upright
+
+
+def _assert_true_to_time(path, times, tolerance=0.002, frame_seconds=1 / 30):
+    with FrameReader(path, probe(path)) as reader:
+        for time, frame in zip(times, reader.frames_at(times), strict=True):
+            stated = read_timecode(Image.fromarray(frame.rgb())).seconds
+            assert stated == pytest.approx(frame.seconds, abs=tolerance)
+            assert -0.001 <= time - frame.seconds < frame_seconds + tolerance
+
+
+_PYRAMID = "-c:v libx264 -preset superfast -x264-params bframes=7:b-adapt=0:keyint=90:open-gop=1"
+_MORE = {
+    "pyramid.mp4": (_PYRAMID, 0.002),
+    "pyramid.ts": (_PYRAMID, 0.002),
+    "intra_refresh.mp4": ("-c:v libx264 -preset superfast -g 60 -intra-refresh 1", 0.002),
+    "fields.m2ts": (f"{H264} -flags +ildct+ilme", 0.002),
+    "hevc.mkv": ("-c:v libx265 -preset ultrafast -x265-params keyint=60:log-level=error", 0.002),
+    "h264.avi": (H264, 0.04),
+    "camera.h264": (H264, 0.04),
+    "flash.flv": (H264, 0.002),
+    "windows.wmv": ("-c:v wmv2 -q:v 3", 0.002),
+    "theora.ogv": ("-c:v libtheora -q:v 8", 0.002),
+    "broadcast.mxf": ("-c:v mpeg2video -q:v 3 -bf 2", 0.002),
+}
+
+
+@pytest.mark.parametrize("name", _MORE)
+def test_other_containers_and_codecs_of_the_same_kinds(name, variants, tmp_path):
+    options, tolerance = _MORE[name]
+    encode(tmp_path / name, options, size=(320, 192))
+    assert probe(tmp_path / name).duration == pytest.approx(20, abs=0.11)
+    scattered = sorted(np.random.default_rng(0).uniform(0, 19.8, 9))
+    for times in (np.arange(0, 19.8, 0.25), scattered, [0.5, 19.5], [13.37]):
+        _assert_true_to_time(tmp_path / name, times, tolerance)
+
+
+def test_joined_recordings_whose_clock_restarts_play_straight_through(variants, tmp_path):
+    parts = []
+    for start, clock in ((0, 900), (20, 5), (40, 4000)):
+        times = frame_times(start=start, end=start + 20)
+        encode(tmp_path / "part.ts", f"{x264()} -output_ts_offset {clock}", times=times)
+        parts.append((tmp_path / "part.ts").read_bytes())
+    (tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    assert probe(tmp_path / "joined.ts").duration == pytest.approx(60, abs=0.05)
+    for times in (np.arange(0, 60, 0.7), [3.0, 25.0, 58.0], [41.0]):
+        _assert_true_to_time(tmp_path / "joined.ts", times)
+
+
+def test_interlaced_motion_shows_no_combing(variants, tmp_path, home):
+    moving = "color=black:s=320x240:r=50:d=1[a];color=white:s=40x240:r=50[b];[a][b]overlay=t*280:shortest=1"
+    woven = "tinterlace=interleave_top,setfield=tff"
+    ffmpeg(
+        f"-f lavfi -i {moving},{woven} -c:v mpeg2video -q:v 2 -flags +ilme+ildct",
+        tmp_path / "i.mpg",
+    )
+    (jpeg,) = keyclips.get_clip_frames(tmp_path / "i.mpg", 0.4, labels=False).images
+    gray = np.asarray(from_jpeg(jpeg).convert("L"), int)
+    assert gray.shape == (240, 320) and gray.max() > 200
+    assert np.abs(np.diff(gray, axis=0)).max() < 40  # woven fields differ by over 200
+
+
+def test_damage_in_the_middle_is_skipped_and_reported(timecoded, tmp_path, home):
+    data = bytearray(timecoded.read_bytes())
+    payload = data.rindex(b"moov")
+    data[payload * 4 // 10 : payload * 6 // 10] = bytes(payload * 6 // 10 - payload * 4 // 10)
+    (tmp_path / "holed.mp4").write_bytes(data)
+    (video,) = keyclips.index_video(tmp_path / "holed.mp4", until="ready").videos
+    assert video.state in ("ready", "complete") and "partial" in video.warning
+    after = keyclips.get_clip_frames(tmp_path / "holed.mp4", 18, labels=False)
+    assert read_timecode(from_jpeg(after.images[0])).seconds == 18
+    with pytest.raises(keyclips.KeyclipsError, match="damaged at 0:10"):
+        keyclips.get_clip_frames(tmp_path / "holed.mp4", 10.2)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "ffconcat version 1.0\nfile other.mp4\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:20\n#EXTINF:20,\nother.mp4\n#EXT-X-ENDLIST\n",
+    ],
+)
+@pytest.mark.parametrize("name", ["list.mp4", "list.m3u8"])
+def test_a_playlist_cannot_open_another_file(script, name, timecoded, tmp_path):
+    (tmp_path / "other.mp4").write_bytes(timecoded.read_bytes())
+    (tmp_path / name).write_text(script)
+    with pytest.raises(keyclips.KeyclipsError, match="not a video"):
+        probe(tmp_path / name)
+
+
+def test_limits_on_pixels_and_length_are_refused_by_name(variants, tmp_path):
+    ffmpeg("-f lavfi -i color=s=9000x9000:d=0.04 -c:v mjpeg", tmp_path / "wide.avi")
+    with pytest.raises(keyclips.KeyclipsError, match="67,108,864 pixels"):
+        probe(tmp_path / "wide.avi")
+    slow = "-f lavfi -i color=s=32x32:r=1/3600:d=500000 -c:v mjpeg"
+    ffmpeg(slow, tmp_path / "long.mkv")
+    with pytest.raises(keyclips.KeyclipsError, match="the limit is 100"):
+        probe(tmp_path / "long.mkv")

@@ -1,0 +1,63 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keyclips.selection import auto, chapters, moments, strategies
+from keyclips.selection.lengths import Parameters
+from tests.support.timelines import timeline
+
+seeds = st.integers(0, 10**6)
+
+
+def varied(count, seed=0):
+    return np.random.default_rng(seed).normal(size=(count, 64))
+
+
+def test_anchors_follow_the_evidence_and_keep_coverage():
+    confidence = np.full(1000, -1.0)
+    confidence[100:140] = 2
+    chosen, on_evidence = auto.choose(timeline(varied(1000)), confidence, 8)
+    assert on_evidence == 6 and all(100 <= at < 140 for at in chosen[:6])
+    assert all(at > 300 for at in chosen[6:]) and len(chosen) == 8
+
+
+def test_a_still_picture_takes_one_anchor_but_each_return_of_it_counts():
+    vectors, confidence = varied(600), np.full(600, -1.0)
+    for stretch in (slice(50, 150), slice(400, 410)):
+        vectors[stretch], confidence[stretch] = vectors[50], 2
+    chosen, on_evidence = auto.choose(timeline(vectors), confidence, 8)
+    assert on_evidence == 2 and sum(confidence[chosen] == 2) == 2
+
+
+@given(seeds, st.integers(200, 3000), st.integers(2, 32))
+def test_without_evidence_no_gap_is_twice_that_of_even_spacing(seed, count, k):
+    confidence = -1 - np.random.default_rng(seed).random(count)
+    chosen, _ = auto.choose(timeline(varied(count, seed)), confidence, k)
+    assert np.diff([0, *sorted(chosen), count]).max() <= 2 * count / k
+
+
+@given(seeds, st.integers(5, 200))
+def test_clips_never_cross_a_cut_or_an_excluded_range(seed, count):
+    chance = np.random.default_rng(seed)
+    line = timeline(varied(count, seed), cuts=chance.integers(0, count, count // 3))
+    line = line.within([(0, count // 2), (count // 2 + 1, count)])
+    scores = chance.normal(size=len(line))
+    for pick in strategies.automatic(line, scores, scores, 8, (640, 360), Parameters()).picks:
+        assert len(set(line.shots[list(pick.samples)])) == 1
+        assert np.all(np.diff(line.times[list(pick.samples)]) == 1)
+
+
+def test_neighbouring_hits_are_one_moment_and_occurrences_are_counted():
+    times, confidence = np.arange(100.0), np.full(100, -1.0)
+    confidence[10:15], confidence[12], confidence[60:62] = 1.8, 2, 1.7
+    best = moments.best_moments(times, times + 1, confidence, 2)
+    assert [(m.start, m.end, m.peak) for m in best] == [(10, 15, 12), (60, 62, 60)]
+    assert moments.like_the_best(times, times + 1, confidence) == best
+
+
+def test_chapters_start_where_the_picture_or_the_topic_changes():
+    pictures = np.repeat(np.eye(3), [10, 30, 5], axis=0)
+    assert chapters.boundaries(pictures, 15) == [0, 10, 40]
+    assert len(chapters.boundaries(pictures, 2)) == 2
+    talk = ["pump valve pressure"] * 20 + ["budget invoice payment"] * 20
+    assert chapters.boundaries(chapters.word_features(talk), 15) == [0, 20]
