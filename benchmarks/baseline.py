@@ -45,9 +45,11 @@ def embed_video(frames: Iterator[Any], folder: Path, device: str, batch_size: in
     dtype = torch.float32 if device == "cpu" else torch.bfloat16
     model = SiglipVisionModel.from_pretrained(folder, dtype=dtype).to(device)
     processor, vectors = AutoImageProcessor.from_pretrained(folder), []
+    began = time.perf_counter()
     while batch := list(islice(frames, batch_size)):
         inputs = processor(batch, return_tensors="pt").to(device, dtype=dtype)
         vectors.append(model(**inputs).pooler_output.float().cpu())
+    print(time.perf_counter() - began)  # without loading
     return torch.nn.functional.normalize(torch.cat(vectors)).numpy()
 
 

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,12 @@ from keyclips.tools.core import demand, lookup, pictures
 from keyclips.tools.core.session import current_session
 
 
-def _baseline(what: str, source: Path, target: Path) -> float:
+def _baseline(what: str, source: Path, target: Path, times: int = 1) -> float:
+    """Seconds, if the part after loading were done `times` times."""
     command = [sys.executable, "-m", "benchmarks.baseline", what, str(source), str(target)]
-    return harness.seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+    began = time.perf_counter()
+    printed = subprocess.run(command, check=True, capture_output=True).stdout
+    return time.perf_counter() - began + (times - 1) * float(printed or 0)
 
 
 def _timeline(video: Labelled) -> pictures.Timeline:
@@ -40,17 +44,20 @@ def _kept(video: Labelled, plain: np.ndarray, texts: np.ndarray, kinds: tuple[st
 def _planted(video: Labelled) -> str:
     def found(query: footage.Json) -> bool:
         clips = keyclips.select_key_clips(video.path, query["text"], preview=False).clips
-        return any(is_right(time, query) for clip in clips for time in clip.frame_seconds)
+        return any(is_right(t, query) for clip in clips for t in clip.frame_seconds)
 
     return f"{sum(map(found, video.queries))} of {len(video.queries)} planted events found"
 
 
 def measure(name: str, video: Labelled, work: Path, states: list[str], decord: bool) -> None:
     vectors, texts = work / f"{name}-plain.npy", work / f"{name}-texts.npy"
-    plain_seconds = _baseline("pyav", video.path, vectors)
+    source, times = video.path, 1
+    if name == "still":  # the baseline does the same work every minute, so a twelfth will do
+        source, times = footage.ffmpeg(work / "twelfth.mp4", "-i", source, "-t 300 -c copy"), 12
+    plain_seconds = _baseline("pyav", source, vectors, times)
     rows = [("baseline, PyAV", f"{plain_seconds:.1f}", "1.0x", "", "")]
     if decord:
-        taken = _baseline("decord", video.path, work / "decord.npy")
+        taken = _baseline("decord", source, work / "decord.npy", times)
         rows.append(("baseline, decord", f"{taken:.1f}", f"{plain_seconds / taken:.1f}x", "", ""))
     listed = work / "texts.json"
     listed.write_text(

@@ -145,6 +145,7 @@ def test_a_decoder_fault_fails_one_call(fault, home, timecoded, monkeypatch):
         assert list(home.glob("exports/*")) == []
         for decoder in descendants("keyclips-decoder"):
             decoder.kill()
+        eventually(lambda: not descendants("keyclips-decoder"))
         assert server.call("get_clip_frames", video=timecoded, start=3)["frames"][0]["seconds"] == 3
 
 
@@ -166,14 +167,15 @@ def test_the_answer_model_can_be_slow_cancelled_or_out_of_memory(smolvlm, indexe
     (model,) = descendants("keyclips-answer")
 
     def is_busy():
-        return model.cpu_percent(0.5) > 20
+        with suppress(psutil.NoSuchProcess):
+            return model.cpu_percent(0.5) > 20
 
     slow = server.start("answer_question", video=indexed, question=QUESTION, budget=128)
     eventually(is_busy)
     assert server.call("select_key_clips", video=indexed, query="a cat")["match"] == "strong"
     assert not slow.done()
     slow.cancel()
-    eventually(lambda: not is_alive(model) or not is_busy(), 15)  # it would run for a minute
+    eventually(lambda: not is_busy(), 15)  # it would run for a minute
 
     server.finish("answer_question", **suit)
     (model,) = descendants("keyclips-answer")

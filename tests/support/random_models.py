@@ -22,7 +22,7 @@ _TINY = {
 
 
 def _byte_tokenizer(specials, end=None):
-    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    alphabet = [*sorted(pre_tokenizers.ByteLevel.alphabet()), *specials]
     tokenizer = Tokenizer(models.BPE({piece: n for n, piece in enumerate(alphabet)}, []))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
@@ -37,12 +37,12 @@ def _byte_tokenizer(specials, end=None):
 
 def encoder(folder, family="siglip", seed=0, full_size=False):
     torch.manual_seed(seed)
-    tokenizer = _byte_tokenizer(["<pad>", "<end>"], end="<end>")
+    tokenizer = _byte_tokenizer(["<pad>", "<end>", "<unk>"], end="<end>")
     shape = {} if full_size else _TINY
     side = 224 if full_size else 32
     text = {
         **shape,
-        "vocab_size": 258,
+        "vocab_size": 300,
         "pad_token_id": 256,
         "bos_token_id": 256,
         "eos_token_id": 257,

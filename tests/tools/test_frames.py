@@ -65,7 +65,7 @@ def test_results_stay_within_the_clients_limits_and_say_what_was_left_out(server
 
 def test_an_export_is_frame_accurate_has_its_sound_and_never_overwrites(home, timecoded, tmp_path):
     programs.need("ffmpeg")
-    video, beep = tmp_path / "v.mkv", "aevalsrc=sin(5000*t)*gte(t\\,6):d=20"
+    video, beep = tmp_path / "v.mp4", "aevalsrc=sin(5000*t)*gte(t\\,6):d=20"
     ffmpeg("-i", timecoded, f"-f lavfi -i {beep} -c:v copy -c:a aac", video)
     first, second = (keyclips.export_clip(video, 5.4, 7).path for _ in range(2))
     assert first != second and len(list((home / "exports").iterdir())) == 2
@@ -73,7 +73,7 @@ def test_an_export_is_frame_accurate_has_its_sound_and_never_overwrites(home, ti
         frames = [(f.time, read_timecode(f.to_image())) for f in clip.decode(video=0)]
         assert clip.duration / av.time_base == pytest.approx(1.6, abs=0.03)
     assert [reading.seconds for _, reading in frames] == pytest.approx(
-        np.arange(135, 175) / 25, abs=0.03
+        [n / 25 for n in range(135, 175)]
     )
     assert frames[0][0] == 0 and frames[0][1].patch == pytest.approx((30, 200, 60), abs=8)
     with av.open(first) as clip:

@@ -107,7 +107,7 @@ def test_a_folder_is_indexed_past_a_bad_file_and_searched_in_one_call(home, tmp_
     again = keyclips.search_videos(image="one.MOV@0:02").moments
     assert sorted(moment.start_seconds for moment in again[:2]) == [0, 9]
 
-    with pytest.raises(keyclips.KeyclipsError, match="Several videos are named same.mp4"):
+    with pytest.raises(keyclips.KeyclipsError, match="Several videos are named same"):
         keyclips.get_overview("same.mp4")
     first = keyclips.list_videos(limit=2)
     assert (first.total, len(keyclips.list_videos(first.next_offset).videos)) == (3, 1)

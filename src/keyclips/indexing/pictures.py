@@ -23,8 +23,9 @@ _DAMAGED = "The file is partial: parts of it cannot be decoded, and were skipped
 
 
 def lane_count(on_gpu: bool) -> int:
-    """A CPU spends most of its time in the model; a GPU waits for the decoders."""
-    return min(cores(), 24) if on_gpu else min(max(cores() // 4, 1), 4)
+    """A GPU waits for the decoders, and so does a CPU where the picture is still. Lanes share
+    cores with less waste than a decoder's own threads do."""
+    return min(cores(), 24) if on_gpu else min(cores(), 2)
 
 
 def index_pictures(job: Job) -> Generator[None]:

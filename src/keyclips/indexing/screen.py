@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from keyclips.arrays import Pixels
+from keyclips.arrays import Flags, Pixels
 from keyclips.indexing import inside, text_changes
 from keyclips.indexing.job import Job
 from keyclips.indexing.lanes import in_turn
@@ -72,17 +72,20 @@ class _Watcher:
                 rows, columns = (slice(s.start * CELL, s.stop * CELL) for s in line.cells)
                 read.sharp[rows, columns] = read.faint[rows, columns] = 0
         bands = text_changes.bands(text_changes.arrived(now, before, read).any(axis=1))
-        picture = frame.rgb() if bands else None
+        if not bands:
+            return
+        picture = frame.rgb()
+        scale = CELL * max(picture.shape[:2]) / min(max(picture.shape[:2]), _WATCH_SIDE)
+        moved = text_changes.departed(now, before) | text_changes.departed(before, now)
         for first, last in bands:
-            assert picture is not None
-            scale = CELL * max(picture.shape[:2]) / min(max(picture.shape[:2]), _WATCH_SIDE)
-            self._read_band(max(time - 1, 0), picture, scale, first, last)
+            self._read_band(time, moved, picture, scale, (first, last))
             rows = slice(first * CELL, last * CELL)
             read.sharp[rows], read.faint[rows] = now.also_in(before)[rows], now.faint[rows]
 
     def _read_band(
-        self, since: float, picture: Pixels, scale: float, first: int, last: int
+        self, time: float, moved: Flags, picture: Pixels, scale: float, band: tuple[int, int]
     ) -> None:
+        first, last = band
         replaced = [line for line in self.shown if line.touches(first, last)]
         top = min([first - _CONTEXT_CELLS, *(line.box[1] - 1 for line in replaced)])
         bottom = max([last + _CONTEXT_CELLS, *(line.box[3] + 1 for line in replaced)])
@@ -90,15 +93,20 @@ class _Watcher:
         with inside.patience():
             lines = screen.open_reader(self._lane).read(picture[offset : round(bottom * scale)])
         found = [
-            _Shown(line.text, since, tuple(np.add(line.box, (0, offset, 0, offset)) / scale))
+            _Shown(line.text, time, tuple(np.add(line.box, (0, offset, 0, offset)) / scale))
             for line in lines
         ]
         earlier = {line.text: line.since for line in replaced}
-        kept = [line for line in found if line.touches(first, last)]
+        # A line that has not moved for a second was there a second ago.
+        kept = [
+            line if moved[line.cells].any() else replace(line, since=max(time - 1, 0))
+            for line in found
+            if line.touches(first, last)
+        ]
         texts = {line.text for line in kept}
-        self._end([line for line in replaced if line.text not in texts], since)
+        self._end([line for line in replaced if line.text not in texts], time)
         self.shown = [line for line in self.shown if line not in replaced]
-        self.shown += [replace(line, since=earlier.get(line.text, since)) for line in kept]
+        self.shown += [replace(line, since=earlier.get(line.text, line.since)) for line in kept]
 
     def _end(self, lines: list[_Shown], time: float) -> None:
         self.ended += [Cue(line.since, max(time, line.since + 1), line.text) for line in lines]

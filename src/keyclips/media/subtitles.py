@@ -18,6 +18,8 @@ from keyclips.results import Cue
 MAX_BYTES = 50_000_000
 _TOUCHING_SECONDS = 0.1
 _LEFTOVER_TAGS = re.compile(r"<[\d:.]+>|</?(?:c|v|lang|ruby|rt|font|[biu])(?:[ .][^<>]*)?>")
+# Comments, styles and cue names, which pysubs2 takes for more text of the cue before them.
+_VTT_ASIDES = re.compile(r"(?<=\n\n)(?:(?:NOTE|STYLE|REGION)\b(?:.+\n|\n)(?:.+\n)*|.+\n(?=.*-->))")
 _INVISIBLE = re.compile("[\x00-\x08\u200b\u200e\u200f\u202a-\u202e\ufeff]")
 
 
@@ -28,6 +30,18 @@ def _lines(event: pysubs2.SSAEvent) -> list[str]:
     return [line for line in (" ".join(raw.split()) for raw in text.splitlines()) if line]
 
 
+def _after_repeat(lines: list[str], before: list[str]) -> tuple[str, bool]:
+    """The text without the lines that it repeats, and whether it goes on in the last of them."""
+    text = "\n".join(lines)
+    for first in range(len(before)):
+        repeated = "\n".join(before[first:])
+        if f"{text}\n".startswith(f"{repeated}\n"):
+            return text[len(repeated) + 1 :], text == repeated
+        if text.startswith(f"{repeated} ") and repeated[-1].isalnum():
+            return text[len(repeated) :], True
+    return text, False
+
+
 def _cues(events: Iterable[pysubs2.SSAEvent], language: str | None) -> list[Cue]:
     """Automatic captions roll: each cue repeats the last one's lines, or grows word by word."""
     cues: list[Cue] = []
@@ -36,18 +50,13 @@ def _cues(events: Iterable[pysubs2.SSAEvent], language: str | None) -> list[Cue]
         if not (lines := _lines(event)):
             continue
         start, end = event.start / 1000, max(event.end, event.start + 1) / 1000
-        new = lines
-        if cues and start - cues[-1].end <= _TOUCHING_SECONDS:
-            overlaps = (n for n in range(len(lines), 0, -1) if lines[:n] == before[-n:])
-            new = lines[next(overlaps, 0) :]
-            grown = new and new[0].startswith(f"{before[-1]} ") and before[-1][-1].isalnum()
-            if grown or not new:
-                rest = " ".join(new)[len(before[-1]) :]
-                last = cues[-1]
-                cues[-1], new = last._replace(end=max(last.end, end), text=last.text + rest), []
-        if new:
-            cues.append(Cue(start, end, " ".join(new), language))
-        before = lines
+        touching = cues and start - cues[-1].end <= _TOUCHING_SECONDS
+        text, goes_on = _after_repeat(lines, before if touching else [])
+        text, before = text.replace("\n", " "), lines
+        if goes_on:
+            cues[-1] = cues[-1]._replace(end=max(cues[-1].end, end), text=cues[-1].text + text)
+        else:
+            cues.append(Cue(start, end, text, language))
     return cues
 
 
@@ -57,7 +66,10 @@ def read_file(path: Path, language: str | None) -> list[Cue]:
             raise ValueError(f"it is not a file of at most {MAX_BYTES // 10**6} MB")
         data = path.read_bytes()
         text = data.decode(json.detect_encoding(data))  # UTF-8, -16 or -32, with or without a BOM
-        cues = _cues(pysubs2.SSAFile.from_string("\n".join(text.splitlines()) + "\n"), language)
+        text = "\n".join(text.splitlines()) + "\n"
+        if text.lstrip().startswith("WEBVTT"):
+            text = _VTT_ASIDES.sub("", text)
+        cues = _cues(pysubs2.SSAFile.from_string(text), language)
     except UnicodeDecodeError as error:
         cause = f"it is not UTF-8 text (byte {error.start}). Save it as UTF-8"
     except Exception as error:

@@ -3,11 +3,12 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from keyclips.clock import format_time, parse_time
-from keyclips.errors import InputError
+from keyclips.errors import InputError, MediaError
 from keyclips.indexing.job import intact
 from keyclips.media import images, stills
 from keyclips.media.identity import stamp
@@ -65,8 +66,13 @@ def scope(session: Session, caller: Caller, video: str | None, sources: Sequence
 
 
 def _present(session: Session, caller: Caller) -> tuple[list[StoredVideo], list[StoredVideo]]:
+    access = Access(session, caller)
+    for video in access.library():
+        if not intact(video) and any(stamp(place.path) for place in video.locations):
+            with suppress(MediaError):  # perhaps only its times or permissions have changed
+                lookup.find(session, caller, video.id)
     present, gone = [], []
-    for video in Access(session, caller).library():
+    for video in access.library():
         if intact(video):
             present.append(video)
         elif video.locations or not stamp(video.last_path):
@@ -126,7 +132,7 @@ def search(
     found: list[Found] = []
     notes = list(where.notes)
     filmed = [video.id for video in where.videos.values() if video.info["width"]]
-    if filmed and (not where.sources or "picture" in where.sources):
+    if image or (filmed and (not where.sources or "picture" in where.sources)):
         encoder = pictures.ready_encoder(session, caller)
         query = (
             _example(session, caller, encoder, image)
