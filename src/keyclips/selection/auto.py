@@ -10,7 +10,9 @@ import numpy as np
 from keyclips.arrays import Flags, Floats
 from keyclips.selection.timeline import Timeline
 
-_EVIDENCE_SHARE = 0.75
+_EVIDENCE_SHARE, _NEAR_MISS_SHARE = 0.75, 0.25
+_NEAR_MISS = -0.9
+_NEIGHBOURS = 0.125
 _APART_SECONDS = 3.5  # closer anchors in one shot would share their frames
 _SAME_PICTURE = 0.985
 _LOOK_ALIKE = 0.9
@@ -26,10 +28,16 @@ def _run_around(flags: Flags, position: int) -> slice:
     return slice(breaks[at - 1] + 1 if at else 0, breaks[at] if at < len(breaks) else len(flags))
 
 
+def _smoothed(timeline: Timeline, curve: Floats) -> Floats:
+    """One frame's score is noisy, so its neighbours in the same shot have a say."""
+    pull = _NEIGHBOURS * np.diff(curve) * (np.diff(timeline.shots) == 0)
+    return np.asarray(curve + np.append(pull, 0) - np.append(0, pull))
+
+
 class _Anchors:
     def __init__(self, timeline: Timeline, confidence: Floats) -> None:
         self.timeline = timeline
-        self.confidence = confidence - _STAND_IN * ~timeline.embedded
+        self.confidence = _smoothed(timeline, confidence) - _STAND_IN * ~timeline.embedded
         self.chosen: list[int] = []
         self.free = np.ones(len(timeline), bool)
         self.repeated = np.zeros(
@@ -48,8 +56,9 @@ class _Anchors:
         self.crowding += _CROWDING * np.clip((likeness - _LOOK_ALIKE) / (1 - _LOOK_ALIKE), 0, 1)
 
     def follow_evidence(self, count: int) -> None:
+        floor = max(min(self.confidence.max() - 0.5, -0.5), _NEAR_MISS)
         while len(self.chosen) < count:
-            open_ = self.free & ~self.repeated & (self.confidence > -0.5)
+            open_ = self.free & ~self.repeated & (self.confidence > floor)
             if not open_.any():
                 return
             self.take(int(np.where(open_, self.confidence - self.crowding, -np.inf).argmax()))
@@ -67,6 +76,8 @@ class _Anchors:
         walls = np.zeros(len(gaps))
         walls[0] += 0.5
         walls[-1] += 0.5
+        # Without evidence, even gaps are all that matters. With it, these are second guesses.
+        detour = 0.9 if self.confidence.max() >= 0 else 0.3
         shares = np.zeros(len(gaps), int)
         for _ in range(count - len(self.chosen)):
             shares[(gaps / (shares + 1.01 - walls)).argmax()] += 1
@@ -74,8 +85,7 @@ class _Anchors:
             step = gaps[gap] / (shares[gap] + 1 - walls[gap])
             for spot in edges[gap] + step * (np.arange(shares[gap]) + (1 if gap else 0.5)):
                 off = np.abs(clock - spot) / step
-                # A new picture is worth a detour, but never one that leaves a long gap.
-                merit = appeal - 8 * self.crowding - 0.1 * off - 100 * (off > 0.3) * off
+                merit = appeal - 8 * self.crowding - 0.1 * off - 100 * (off > detour) * off
                 if self.free.any():
                     self.take(int(np.where(self.free, merit, -np.inf).argmax()))
 
@@ -91,8 +101,8 @@ def choose(
     for position in required[: max(count // 2, 1)]:
         if anchors.free[position]:
             anchors.take(position)
-    if confidence.max() >= 0:
-        anchors.follow_evidence(min(round(count * _EVIDENCE_SHARE) + len(anchors.chosen), count))
+    share = _EVIDENCE_SHARE if confidence.max() >= 0 else _NEAR_MISS_SHARE
+    anchors.follow_evidence(min(round(count * share) + len(anchors.chosen), count))
     on_evidence = len(anchors.chosen)
     anchors.cover(count)
     return anchors.chosen, on_evidence
