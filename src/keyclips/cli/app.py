@@ -1,5 +1,7 @@
 """Put the commands together."""
 
+from collections.abc import Callable
+
 from cyclopts import App
 
 from keyclips.cli import commands
@@ -17,7 +19,7 @@ def build_app(wanted: str | None = None) -> App:
         help_format="plaintext",
     )
     tools = {tool.command: tool for tool in TOOLS.values()}
-    others = {
+    others: dict[str, Callable[..., None]] = {
         "serve": commands.serve,
         "install": commands.install,
         "doctor": commands.doctor,
@@ -26,5 +28,5 @@ def build_app(wanted: str | None = None) -> App:
     names = [*tools, *others]
     for order, name in enumerate([wanted] if wanted and wanted in names else names):
         command = command_for(tools[name]) if name in tools else others[name]
-        app.command(command, name=name, sort_key=order)  # type: ignore[type-var]
+        app.command(command, name=name, sort_key=order)
     return app

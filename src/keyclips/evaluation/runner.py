@@ -98,7 +98,8 @@ def run(
     """The outcomes, and why any questions were skipped."""
     session, caller = current_session(), Caller(stays=False, progress=progress)
     log = log or session.settings.folder("evaluations") / "answers.jsonl"
-    replies, outcomes, skipped = _logged(log), [], {}
+    replies, outcomes = _logged(log), []
+    skipped: dict[str, None] = {}
     models = {
         "encoder": session.encoder,
         "index": session.settings.index_until,

@@ -49,7 +49,7 @@ def thresholds(between: Floats) -> Floats:
     """How different each frame must be to count as new. A still camera notices a small change;
     a shaking one notices only a large one."""
     steps = np.append(np.diagonal(between, 1), 0)
-    return np.clip(_TIMES_THE_USUAL * _usual(steps, 5), _STILL_FLOOR, _BUSY_CEILING)
+    return np.asarray(np.clip(_TIMES_THE_USUAL * _usual(steps, 5), _STILL_FLOOR, _BUSY_CEILING))
 
 
 def sparse_threshold(between: Floats) -> float:

@@ -228,7 +228,7 @@ class Survey(Pass):
             draft.pictures.append(glimpses[head].picture)
 
         owners = list(rows)
-        nearest = between[np.ix_(twins, owners)].argmin(axis=1)
+        nearest = between[twins][:, owners].argmin(axis=1)
         draft.samples["row"] = [
             rows.get(twin, rows[owners[other]]) for twin, other in zip(twins, nearest, strict=True)
         ]

@@ -71,7 +71,7 @@ class _Watcher:
                 # What is left of the line is new again, and will be read once it holds still.
                 rows, columns = (slice(s.start * CELL, s.stop * CELL) for s in line.cells)
                 read.sharp[rows, columns] = read.faint[rows, columns] = 0
-        bands = text_changes.bands(text_changes.arrived(now, before, read).any(axis=1))
+        bands = text_changes.bands(text_changes.arrived(now, before, read))
         if not bands:
             return
         picture = frame.rgb()

@@ -37,7 +37,7 @@ class Edges:
 
     def also_in(self, other: "Edges") -> NDArray[np.int8]:
         """The sharp edges that the other picture has too."""
-        return self.sharp * (self.sharp == other.faint)
+        return np.asarray(self.sharp * (self.sharp == other.faint))
 
 
 def _per_cell(flags: Flags) -> NDArray[np.uint8]:
@@ -65,10 +65,10 @@ def departed(now: Edges, read: Edges) -> Flags:
     return _per_cell((read.sharp != 0) & (read.sharp != now.faint)) >= _CHANGED_EDGES
 
 
-def bands(rows: Flags) -> list[tuple[int, int]]:
-    """Half-open runs of flagged cell rows, joined where only two rows lie between."""
+def bands(cells: Flags) -> list[tuple[int, int]]:
+    """Half-open runs of rows with a flagged cell, joined where only two rows lie between."""
     found: list[tuple[int, int]] = []
-    for row in np.flatnonzero(rows).tolist():
+    for row in np.flatnonzero(cells.any(axis=1)).tolist():
         if found and row - found[-1][1] <= 2:
             found[-1] = (found[-1][0], row + 1)
         else:

@@ -12,10 +12,11 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from keyclips.arrays import Pixels
 from keyclips.errors import MediaError
+from keyclips.media.info import MAX_PIXELS
 
 Size = tuple[int, int]
 
-_MARGIN = 20
+MARGIN = 20
 _GAP = 3
 _PAPER, _INK, _ACCENT = (24, 24, 27), (255, 255, 255), (255, 204, 51)
 _PREVIEW_PIXELS = 288 * 162
@@ -71,6 +72,8 @@ def read_example(path: Path, size: Size | None) -> Pixels:
     """A user's image file, upright, on white, at the encoder's size."""
     try:
         with Image.open(path, formats=_EXAMPLE_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise ValueError(f"it has over {MAX_PIXELS:,} pixels")
             upright = ImageOps.exif_transpose(image).convert("RGBA")
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise MediaError(
@@ -89,7 +92,7 @@ def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 @lru_cache(maxsize=256)
 def _glyph(character: str) -> Image.Image:
     """Labels are a few digits, and pasting them is ten times quicker than typesetting."""
-    mask = Image.new("L", (math.ceil(_font().getlength(character)), _MARGIN))
+    mask = Image.new("L", (math.ceil(_font().getlength(character)), MARGIN))
     ImageDraw.Draw(mask).text((0, 0), character, fill=255, font=_font())
     return mask
 
@@ -98,14 +101,14 @@ def sheet(tiles: Sequence[Tile | None], columns: int) -> Image.Image:
     """A grid in which each tile has its label above it. None leaves a cell empty."""
     present = [tile for tile in tiles if tile]
     width = max(max(t.picture.width, sum(_glyph(c).width for c in t.label) + 4) for t in present)
-    height = max(tile.picture.height for tile in present) + _MARGIN
+    height = max(tile.picture.height for tile in present) + MARGIN
     columns = min(columns, len(tiles))
     rows = math.ceil(len(tiles) / columns)
     page = Image.new("RGB", (columns * (width + _GAP) - _GAP, rows * height), _PAPER)
     for place, tile in enumerate(tiles):
         if tile:
             left, top = place % columns * (width + _GAP), place // columns * height
-            page.paste(tile.picture, (left, top + _MARGIN))
+            page.paste(tile.picture, (left, top + MARGIN))
             for character in tile.label:
                 page.paste(_ACCENT if tile.marked else _INK, (left + 2, top + 1), _glyph(character))
                 left += _glyph(character).width
@@ -117,7 +120,7 @@ def grid_for(count: int, size: Size, longest: int) -> tuple[int, Size]:
 
     def tile_side(columns: int) -> float:
         across = (longest + _GAP) / columns - _GAP
-        down = longest / math.ceil(count / columns) - _MARGIN
+        down = longest / math.ceil(count / columns) - MARGIN
         return max(min(across / size[0], down / size[1], 1) * max(size), 16) // 1
 
     def squareness(columns: int) -> float:

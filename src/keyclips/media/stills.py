@@ -55,7 +55,9 @@ def _box(frame: Frame, look: Look) -> tuple[int, int, int, int]:
 def _natural_size(frame: Frame, look: Look) -> Size:
     left, top, right, bottom = _box(frame, look)
     zoom = 1 if (right - left, bottom - top) == frame.size else _MOST_ZOOM
-    return images.shrunk(((right - left) * zoom, (bottom - top) * zoom), look.max_side)
+    size = images.shrunk(((right - left) * zoom, (bottom - top) * zoom), look.max_side)
+    tallest = max(look.max_side - images.MARGIN * look.labels, look.max_side / 2)
+    return images.shrunk(size, max(size) * tallest / size[1])
 
 
 def _picture(frame: Frame, look: Look, size: Size) -> Image.Image:

@@ -64,15 +64,15 @@ def fetch(name: str, report: Report = lambda text: None) -> Path:
 
 def _download(name: str, report: Report) -> Path:
     from huggingface_hub import snapshot_download
-    from tqdm import tqdm
+    from tqdm.auto import tqdm
 
     size = f" of {DOWNLOAD_GB[name]} GB" if name in DOWNLOAD_GB else ""
 
-    class Progress(tqdm):  # type: ignore[misc]
+    class Progress(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
             self.received = 0.0
             self.counts_bytes = options.get("unit") == "B"
-            super().__init__(*args, disable=True)
+            super().__init__(args[0] if args else None, disable=True)
 
         def update(self, n: float | None = 1) -> None:
             self.received += n or 0

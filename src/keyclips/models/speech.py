@@ -1,6 +1,8 @@
 """Whisper through faster-whisper: int8 on CTranslate2, behind the Silero voice detector."""
 
+import ctypes
 import shutil
+import sys
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -91,8 +93,11 @@ def open_transcriber(folder: Path, device: str) -> Transcriber:
 
 
 def usable_device(device: str) -> str:
-    """CTranslate2 has no Metal back end, and needs a cuBLAS of its own for CUDA."""
-    import ctypes.util
-
-    cublas = any(ctypes.util.find_library(name) for name in ("cublas", "cublas64_12"))
-    return device if device.startswith("cuda") and cublas else "cpu"
+    """CTranslate2 has no Metal back end, and needs cuBLAS 12, which torch may not bring."""
+    if not device.startswith("cuda"):
+        return "cpu"
+    try:
+        ctypes.CDLL("cublas64_12" if sys.platform == "win32" else "libcublas.so.12")
+    except OSError:
+        return "cpu"
+    return device

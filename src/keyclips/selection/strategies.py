@@ -104,7 +104,7 @@ def automatic(
     grower = _Grower(timeline, scores, k, size, parameters)
     runs = timeline.runs()
     free = timeline.on_grid.copy()
-    picks = []
+    picks: list[Pick] = []
     for order, at in enumerate(chosen):
         # A clip keeps clear of earlier clips and later anchors, so no frame is paid for twice.
         others = np.array([*(p.samples[0] for p in picks), *chosen[:order], *chosen[order + 1 :]])

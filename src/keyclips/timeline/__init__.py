@@ -35,7 +35,8 @@ def page_data(
     result: Evidence, frames: Mapping[float, bytes] | None = None, most_bytes: float = float("inf")
 ) -> dict[str, Any]:
     """`frames` are JPEGs by time; the previews stand in for them."""
-    data = result.model_dump(mode="json") | {"answered": isinstance(result, Answer)}
+    data = result.model_dump(mode="json")
+    data["answered"] = isinstance(result, Answer)
     if not (backdrop := result.backdrop):
         return data
     data |= {

@@ -75,10 +75,10 @@ def get_clip_frames(
     times = [first + (last - first) * step / looks for step in range(looks)]
 
     side = max_side or (_ONE_IMAGE_SIDE if layout == "sheet" or count == 1 else _FRAME_SIDE)
-    if caller.over_mcp and side > _MCP_SIDE - 20 and max(info.width, info.height) > _MCP_SIDE - 20:
+    if caller.over_mcp and side > _MCP_SIDE and max(info.width, info.height) > _MCP_SIDE:
         notes.append(f"Clients take {_MCP_SIDE} pixels a side; use crop for more detail.")
     look = stills.Look(
-        max_side=min(side, _MCP_SIDE - 20) if caller.over_mcp else side,
+        max_side=min(side, _MCP_SIDE) if caller.over_mcp else side,
         crop=(crop[0], crop[1], crop[2], crop[3]) if crop else None,
         as_sheet=layout == "sheet",
         labels=labels,

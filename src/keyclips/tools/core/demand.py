@@ -11,7 +11,7 @@ from keyclips.media import sidecars
 from keyclips.media.info import MediaInfo
 from keyclips.models import hub
 from keyclips.models.encoder import recipe_of
-from keyclips.results import TrackKind
+from keyclips.results import State, TrackKind
 from keyclips.store import tracks, words
 from keyclips.store.database import Database
 from keyclips.store.tracks import Track
@@ -135,7 +135,7 @@ def wait(
         while True:
             with session.store.read() as db:
                 found = tracks.of_videos(db, (video.id for video in videos), session.encoder)
-            everyone = [found[video.id] for video in videos]
+            everyone: list[Tracks] = [found[video.id] for video in videos]
             if not any(everyone) and videos:
                 raise KeyclipsError("The video was forgotten meanwhile. Call index_video again.")
             if done([own for own in everyone if own]) or time.monotonic() >= deadline:
@@ -204,7 +204,7 @@ def usable(
     return own
 
 
-def searchable_state(own: Tracks) -> status.State:
+def searchable_state(own: Tracks) -> State:
     """A later pass may have failed; what is stored can still be searched."""
     if picture := own.get("picture"):
         return status.state_of({"picture": replace(picture, error=None)})

@@ -150,7 +150,7 @@ def search(
             caller,
         )
     if text:
-        word_tracks = {}
+        word_tracks: dict[int, tracks.Track] = {}
         for video_tracks in where.tracks.values():
             word_tracks |= wording.word_tracks(video_tracks, where.sources)
         found += searching.by_words(session, word_tracks, text, limit)

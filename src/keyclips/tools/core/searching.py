@@ -72,7 +72,7 @@ def by_pictures(
                 curves[owners[at]][numbers[at]] = np.stack([line.times, line.ends, confidence])
             for owner in set(owners[batch].tolist()):
                 curve = np.hstack([curves[owner][number] for number in sorted(curves[owner])])
-                moments[owner] = best_moments(*curve, limit)
+                moments[owner] = best_moments(curve[0], curve[1], curve[2], limit)
             best = sorted(
                 ((s, owner) for owner, stretches in moments.items() for s in stretches),
                 key=lambda pair: -pair[0].confidence,
