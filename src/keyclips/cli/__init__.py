@@ -5,11 +5,13 @@ import os
 import sys
 from collections.abc import Sequence
 
+from keyclips.cli.startup import importing
 from keyclips.errors import KeyclipsError, explain
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    from keyclips.cli.app import build_app
+    with importing():
+        from keyclips.cli.app import build_app
 
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")  # JSON is UTF-8, whatever the locale

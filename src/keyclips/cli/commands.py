@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from keyclips.cli.startup import importing
 from keyclips.errors import InputError
 from keyclips.tools.arguments import DEFAULT_BUDGET, StrategyName
 
@@ -44,7 +45,8 @@ def serve(
 
         serve_http(settings, host, port, allow_host or [])
     else:
-        from keyclips.server.app import Server
+        with importing():
+            from keyclips.server.app import Server
 
         Server().run()
 

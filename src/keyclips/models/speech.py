@@ -64,10 +64,10 @@ class Transcriber:
         """Times count from the start of `sound`, which is mono at `SAMPLE_RATE`."""
         segments, info = self._model.transcribe(
             sound,
-            beam_size=1,
             temperature=(0.0, 0.4),
             condition_on_previous_text=False,  # one slip would otherwise repeat for minutes
             vad_filter=True,
+            vad_parameters={"speech_pad_ms": 800},  # less clips the first and last words
             word_timestamps=True,
         )
         cues: list[Cue] = []

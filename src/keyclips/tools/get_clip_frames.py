@@ -38,7 +38,7 @@ Crop = Annotated[
 @tool("Look at frames", "frames")
 def get_clip_frames(
     video: a.Video,
-    start: a.Start = 0,
+    start: a.Start = "0",
     end: Annotated[a.Time, Field(description="Exclusive; absent: one frame")] = None,
     max_frames: Annotated[int, Field(ge=1, le=256, description="Spread evenly")] = 8,
     max_side: Annotated[
