@@ -29,10 +29,15 @@ def test_a_still_picture_takes_one_anchor_but_each_return_of_it_counts():
     assert on_evidence == 2 and sum(confidence[chosen] == 2) == 2
 
 
+def test_a_moment_that_stands_out_is_shown_even_if_it_is_no_match():
+    confidence = np.full(1000, -5.0)
+    confidence[333] = -2
+    assert auto.choose(timeline(varied(1000)), confidence, 8)[0][0] == 333
+
+
 @given(seeds, st.integers(200, 3000), st.integers(2, 32))
 def test_without_evidence_no_gap_is_twice_that_of_even_spacing(seed, count, k):
-    confidence = -1 - np.random.default_rng(seed).random(count)
-    chosen, _ = auto.choose(timeline(varied(count, seed)), confidence, k)
+    chosen, _ = auto.choose(timeline(varied(count, seed)), np.full(count, -1.0), k)
     assert np.diff([0, *sorted(chosen), count]).max() <= 2 * count / k
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from keyclips.arrays import Flags, Floats
 from keyclips.selection.timeline import Timeline
 
-_EVIDENCE_SHARE, _NEAR_MISS_SHARE = 0.75, 0.25
-_NEAR_MISS = -0.9
+_EVIDENCE_SHARE, _GUESS_SHARE = 0.75, 0.25
+_NEAR_MISS = -0.5
 _NEIGHBOURS = 0.125
 _APART_SECONDS = 3.5  # closer anchors in one shot would share their frames
 _SAME_PICTURE = 0.985
@@ -55,8 +55,7 @@ class _Anchors:
         self.repeated[_run_around(likeness >= min(_SAME_PICTURE, likeness[position]), position)] = 1
         self.crowding += _CROWDING * np.clip((likeness - _LOOK_ALIKE) / (1 - _LOOK_ALIKE), 0, 1)
 
-    def follow_evidence(self, count: int) -> None:
-        floor = max(min(self.confidence.max() - 0.5, -0.5), _NEAR_MISS)
+    def follow_evidence(self, count: int, floor: float) -> None:
         while len(self.chosen) < count:
             open_ = self.free & ~self.repeated & (self.confidence > floor)
             if not open_.any():
@@ -96,13 +95,17 @@ def choose(
     """Anchors in the order chosen, and how many of the first rest on evidence.
 
     `required` are positions that words point to. They take the place of coverage first.
+    A flat curve, which says that nothing is being looked for, gives coverage alone.
     """
     anchors = _Anchors(timeline, confidence)
     for position in required[: max(count // 2, 1)]:
         if anchors.free[position]:
             anchors.take(position)
-    share = _EVIDENCE_SHARE if confidence.max() >= 0 else _NEAR_MISS_SHARE
-    anchors.follow_evidence(min(round(count * share) + len(anchors.chosen), count))
+    if confidence.max() >= 0:
+        share, floor = _EVIDENCE_SHARE, _NEAR_MISS
+    else:  # something small in a large scene scores low, yet above the rest
+        share, floor = _GUESS_SHARE, float(np.median(confidence))
+    anchors.follow_evidence(min(max(round(count * share), 1) + len(anchors.chosen), count), floor)
     on_evidence = len(anchors.chosen)
     anchors.cover(count)
     return anchors.chosen, on_evidence

@@ -30,7 +30,7 @@ _WORDS_PADDING_SECONDS = 1.5
 _MOST_RANGES = 40
 _PLAINLY_THERE = 1.6
 _UNMATCHED = {
-    "none": "Nothing matches the query; these clips are only spread over the range.",
+    "none": "Nothing matches the query; these clips are only the best guesses, and coverage.",
     "weak": "The match is weak: look at the frames before relying on them.",
 }
 
@@ -137,7 +137,7 @@ def choose(
             both = max(seen[position], heard) + 0.1 * max(min(seen[position], heard), 0)
             confidence[position] = max(confidence[position], both)
         if whole:
-            confidence = 0.1 * (seen - seen.max()) - 1
+            confidence = np.full(len(seen), -1.0)
         selection = strategies.automatic(
             timeline,
             scores,
