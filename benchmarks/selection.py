@@ -3,6 +3,7 @@
 import gzip
 import json
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 from typing import get_args
@@ -78,9 +79,10 @@ def _curve_anchors(rule: str, scores: np.ndarray, k: int) -> list[int]:
     times, places = np.arange(len(scores)) * 2.0 + 1, np.arange(len(scores))
     flags = np.ones(len(scores), bool)
     line = Timeline(times, times, times + 2, 0 * places, flags, flags, places, _unlike(len(scores)))
-    return auto.choose(line, (scores - np.median(scores)) / scores.std(), k)[0]
+    return auto.choose(line, (scores - np.median(scores)) / scores.std(), k)
 
 
+@cache
 def _unlike(count: int) -> np.ndarray:
     return unit(np.random.default_rng(0).normal(size=(count, 48)))
 

@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from PIL import ImageDraw, ImageFont
 
 import keyclips
 from tests.support import programs, videos
@@ -95,6 +96,15 @@ def test_a_brief_slide_is_found_by_its_code_and_repeats_are_one_span(home, tmp_p
     moment = keyclips.search_videos("xk-4472", video=video).moments[0]
     assert (moment.source, moment.start_seconds) == ("screen", 59)
     assert 58.4 <= best(keyclips.select_key_clips(video, "XK-4472")).peak_seconds < 61.4
+
+
+def test_pale_text_ends_when_its_scene_does(home, tmp_path, monkeypatch):
+    monkeypatch.delenv("KEYCLIPS_SCREEN_TEXT")
+    slide = videos.slide("Agenda")
+    ImageDraw.Draw(slide).text((600, 100), "Draft copy", "#dddddd", ImageFont.load_default(40))
+    video = videos.stills(tmp_path / "v.mp4", (slide, 3), (videos.slide(), 5), fps=2)
+    (segment,) = keyclips.get_transcript(video).segments
+    assert "Draft copy" in segment.text and (segment.start_seconds, segment.end_seconds) == (0, 3)
 
 
 def test_a_missing_extra_is_never_hidden_by_an_empty_result(home, tmp_path, monkeypatch):

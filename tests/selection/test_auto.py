@@ -16,8 +16,8 @@ def varied(count, seed=0):
 def test_anchors_follow_the_evidence_and_keep_coverage():
     confidence = np.full(1000, -1.0)
     confidence[100:140] = 2
-    chosen, on_evidence = auto.choose(timeline(varied(1000)), confidence, 8)
-    assert on_evidence == 6 and all(100 <= at < 140 for at in chosen[:6])
+    chosen = auto.choose(timeline(varied(1000)), confidence, 8)
+    assert all(100 <= at < 140 for at in chosen[:6])
     assert all(at > 300 for at in chosen[6:]) and len(chosen) == 8
 
 
@@ -25,19 +25,19 @@ def test_a_still_picture_takes_one_anchor_but_each_return_of_it_counts():
     vectors, confidence = varied(600), np.full(600, -1.0)
     for stretch in (slice(50, 150), slice(400, 410)):
         vectors[stretch], confidence[stretch] = vectors[50], 2
-    chosen, on_evidence = auto.choose(timeline(vectors), confidence, 8)
-    assert on_evidence == 2 and sum(confidence[chosen] == 2) == 2
+    chosen = auto.choose(timeline(vectors), confidence, 8)
+    assert sum(confidence[chosen] == 2) == 2
 
 
 def test_a_moment_that_stands_out_is_shown_even_if_it_is_no_match():
     confidence = np.full(1000, -5.0)
     confidence[333] = -2
-    assert auto.choose(timeline(varied(1000)), confidence, 8)[0][0] == 333
+    assert auto.choose(timeline(varied(1000)), confidence, 8)[0] == 333
 
 
 @given(seeds, st.integers(200, 3000), st.integers(2, 32))
 def test_without_evidence_no_gap_is_twice_that_of_even_spacing(seed, count, k):
-    chosen, _ = auto.choose(timeline(varied(count, seed)), np.full(count, -1.0), k)
+    chosen = auto.choose(timeline(varied(count, seed)), np.full(count, -1.0), k)
     assert np.diff([0, *sorted(chosen), count]).max() <= 2 * count / k
 
 

@@ -16,6 +16,9 @@ def test_the_best_clip_is_in_the_right_scene(indexed):
     for query, scene in SCENES.items():
         result = keyclips.select_key_clips(indexed, query)
         assert result.match != "none" and best(result).peak_seconds // 8 == scene
+        assert [c.score for c in sorted(result.clips, key=lambda c: -c.rank)] == sorted(
+            c.score for c in result.clips
+        )
         assert sorted(clip.rank for clip in result.clips) == list(range(1, len(result.clips) + 1))
         assert all(c.start_seconds // 8 == (c.end_seconds - 0.001) // 8 for c in result.clips)
 
@@ -42,6 +45,11 @@ def test_what_is_not_there_is_none_and_is_not_answered(indexed):
     assert keyclips.select_key_clips(indexed, "a cat", exclude=["24-32"]).match == "none"
     answer = keyclips.answer_question(indexed, "What colour is the bus?", ["Red", "Blue"])
     assert "evidence is missing" in answer.answer and (answer.choice, answer.model) == (None, None)
+
+
+def test_a_broad_question_is_answered_though_it_scores_low(smolvlm, indexed):
+    answer = keyclips.answer_question(indexed, "What animal is shown?", budget=4)
+    assert answer.match == "weak" and "cat" in answer.answer.lower()
 
 
 @pytest.mark.parametrize("query", ["summarise this video", "What happens?", "总结这个视频"])

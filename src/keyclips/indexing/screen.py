@@ -40,6 +40,11 @@ class _Shown:
         rows = slice(int(top + rim), math.ceil(bottom - rim))
         return rows, slice(int(left + rim), math.ceil(right - rim))
 
+    @property
+    def pixels(self) -> tuple[slice, slice]:
+        rows, columns = (slice(part.start * CELL, part.stop * CELL) for part in self.cells)
+        return rows, columns
+
     def touches(self, first: int, last: int) -> bool:
         return bool(self.cells[0].start < last and self.cells[0].stop > first)
 
@@ -66,11 +71,13 @@ class _Watcher:
             return
         if self.shown:
             lost = text_changes.departed(now, read)
-            for line in [line for line in self.shown if lost[line.cells].any()]:
+            for line in list(self.shown):
+                faded = text_changes.faded(now, read, line.pixels)
+                if not faded and not lost[line.cells].any():
+                    continue
                 self._end([line], time)
                 # What is left of the line is new again, and will be read once it holds still.
-                rows, columns = (slice(s.start * CELL, s.stop * CELL) for s in line.cells)
-                read.sharp[rows, columns] = read.faint[rows, columns] = 0
+                read.sharp[line.pixels] = read.faint[line.pixels] = 0
         bands = text_changes.bands(text_changes.arrived(now, before, read))
         if not bands:
             return

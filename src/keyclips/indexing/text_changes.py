@@ -65,6 +65,13 @@ def departed(now: Edges, read: Edges) -> Flags:
     return _per_cell((read.sharp != 0) & (read.sharp != now.faint)) >= _CHANGED_EDGES
 
 
+def faded(now: Edges, read: Edges, area: tuple[slice, slice]) -> bool:
+    """Whether an area has lost half its edges: the test for text too pale for `departed`."""
+    sharp = read.sharp[area]
+    then = sharp if np.count_nonzero(sharp) >= _CHANGED_EDGES else read.faint[area]
+    return bool(2 * np.count_nonzero(then * now.faint[area] > 0) <= np.count_nonzero(then))
+
+
 def bands(cells: Flags) -> list[tuple[int, int]]:
     """Half-open runs of rows with a flagged cell, joined where only two rows lie between."""
     found: list[tuple[int, int]] = []

@@ -91,8 +91,8 @@ class _Anchors:
 
 def choose(
     timeline: Timeline, confidence: Floats, count: int, required: Sequence[int] = ()
-) -> tuple[list[int], int]:
-    """Anchors in the order chosen, and how many of the first rest on evidence.
+) -> list[int]:
+    """Anchors in the order chosen.
 
     `required` are positions that words point to. They take the place of coverage first.
     A flat curve, which says that nothing is being looked for, gives coverage alone.
@@ -106,6 +106,5 @@ def choose(
     else:  # something small in a large scene scores low, yet above the rest
         share, floor = _GUESS_SHARE, float(np.median(confidence))
     anchors.follow_evidence(min(max(round(count * share), 1) + len(anchors.chosen), count), floor)
-    on_evidence = len(anchors.chosen)
     anchors.cover(count)
-    return anchors.chosen, on_evidence
+    return anchors.chosen

@@ -100,7 +100,7 @@ def automatic(
     required: Sequence[int] = (),
 ) -> Selection:
     """F2C's clips, grown from the anchors of `auto.choose` and kept inside one shot."""
-    chosen, on_evidence = auto.choose(timeline, confidence, parameters.anchor_count(k), required)
+    chosen = auto.choose(timeline, confidence, parameters.anchor_count(k), required)
     grower = _Grower(timeline, scores, k, size, parameters)
     runs = timeline.runs()
     free = timeline.on_grid.copy()
@@ -114,7 +114,6 @@ def automatic(
         room &= places < others[others > at].min(initial=len(timeline))
         room &= np.abs(timeline.times - timeline.times[at]) >= 0.5
         room[at] = True
-        priority = float(confidence[at]) - 1000 * (order >= on_evidence)
-        picks.append(grower.grow(at, np.flatnonzero(room), priority))
+        picks.append(grower.grow(at, np.flatnonzero(room), float(confidence[at])))
         free[picks[-1].samples[0] : picks[-1].samples[-1] + 1] = False
     return _finished(picks, k, size, stills=False)

@@ -30,6 +30,13 @@ _VAGUE = frozenset(
     "called code displayed given key kind lecture lecturer long name narrator number person "  # noqa: SIM905
     "presenter printed screen slide speaker text type used word written".split()
 )
+# Kinds of thing so broad that no score can show that a video lacks them.
+_BROAD = _VAGUE | frozenset(
+    "action activity animal animals appearance background building character child clothes color "  # noqa: SIM905
+    "colors colour colours creature day first food frame holding image indoors item last location "
+    "look looks man men mood next object objects outdoors people photo picture place setting shape "
+    "speaking sport talking thing things vehicle visible wear wearing weather woman women".split()
+)
 _EMPTY_UNSPACED = re.compile(
     "什么|什麼|哪里|哪裡|哪个|多少|为什么|怎么|时候|这个|视频|提到|总结|[的了吗呢是]|"
     "ですか|ますか|でしたか|について|動画|要約"
@@ -76,6 +83,12 @@ def indexed_form(text: str) -> str:
 
 def _split_code(word: str) -> str:
     return " ".join(re.findall(r"\d+|[^\W\d_]+", word))
+
+
+def is_broad(question: str) -> bool:
+    """Whether it asks about something without naming it, as "What animal is this?" does."""
+    tokens = _TOKEN.findall(_folded(question).replace("'s", ""))
+    return all(word in _BROAD or word in _EMPTY for _, word in tokens)
 
 
 def query_terms(text: str) -> list[Term]:

@@ -17,7 +17,7 @@ from keyclips.selection.lengths import Parameters
 from keyclips.selection.strategies import Selection
 from keyclips.selection.timeline import Range, Timeline, subtract
 from keyclips.store import words
-from keyclips.store.terms import query_terms
+from keyclips.store.terms import is_broad, query_terms
 from keyclips.store.words import Hit
 from keyclips.tools.arguments import StrategyName, Time, span_of
 from keyclips.tools.core import demand, pictures, status, wording
@@ -153,6 +153,8 @@ def choose(
 
     heard_match = [wording.word_match(hit.coverage) for hit in hits[:1]] if automatic else []
     match: Match = wording.best_match([wording.picture_match(seen.max()), *heard_match])
+    if match == "none" and is_broad(request.query):
+        match = "weak"
     notes = status.caveats(video.stored.info, own, ("picture", *status.WORD_KINDS))
     if whole:
         match = "weak"

@@ -3,6 +3,7 @@
 from keyclips.models.answerers.prompts import read_choice
 from keyclips.models.encoder import Encoder
 from keyclips.results import Answer
+from keyclips.store.terms import is_broad
 from keyclips.tools.caller import Caller
 from keyclips.tools.core import answering, choosing, demand, pictures, status
 from keyclips.tools.core.admission import Video
@@ -26,7 +27,8 @@ def _lacks_evidence(encoder: Encoder, video: Video, request: Request, choice: Ch
     pointed_at = length <= _POINTED_SECONDS and length < video.info.duration
     if request.strategy != "auto" or not encoder.measured or choice.about_the_whole or pointed_at:
         return False
-    return choice.result.match == "none" or max(choice.confidence) < _LEAST_CONFIDENCE
+    weak = choice.result.match == "none" or max(choice.confidence) < _LEAST_CONFIDENCE
+    return weak and not is_broad(request.query)
 
 
 def answer(
