@@ -47,7 +47,9 @@ def server_command() -> list[str]:
         extras = {"speech": "faster_whisper", "screen": "rapidocr", "url": "yt_dlp"}
         present = ",".join(extra for extra, module in extras.items() if find_spec(module))
         spec = f"keyclips[{present}] @ {url}" if present else url
-        return [str(Path(uvx).absolute()), "--from", spec, "keyclips", "serve"]
+        # Without a PATH to find this Python on, uvx would download another, and torch again.
+        python = ["--python", sys.base_prefix]
+        return [str(Path(uvx).absolute()), *python, "--from", spec, "keyclips", "serve"]
     if script := shutil.which("keyclips", path=sysconfig.get_path("scripts")):
         return [script, "serve"]
     return [sys.executable, "-P", "-m", "keyclips", "serve"]
