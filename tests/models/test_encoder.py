@@ -46,7 +46,11 @@ def test_each_family_is_encoded_as_its_own_processor_would(family, tmp_path):
         AutoModel.from_pretrained(folder),
     )
     picture = np.array(photograph("coffee", ours.images().size or (640, 360)))
-    padding = {} if family == "clip" else {"padding": "max_length", "max_length": 64}
+    padding = (
+        {}
+        if family == "clip"
+        else {"padding": "max_length", "max_length": 64, "padding_side": "right"}
+    )
     tokens = AutoTokenizer.from_pretrained(folder)(
         ["a cat"], return_tensors="pt", **padding
     ).input_ids

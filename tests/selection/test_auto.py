@@ -17,8 +17,8 @@ def test_anchors_follow_the_evidence_and_keep_coverage():
     confidence = np.full(1000, -1.0)
     confidence[100:140] = 2
     chosen = auto.choose(timeline(varied(1000)), confidence, 8)
-    assert all(100 <= at < 140 for at in chosen[:6])
-    assert all(at > 300 for at in chosen[6:]) and len(chosen) == 8
+    assert all(100 <= at < 140 for at in chosen[:7])
+    assert all(at > 300 for at in chosen[7:]) and len(chosen) == 8
 
 
 def test_a_still_picture_takes_one_anchor_but_each_return_of_it_counts():

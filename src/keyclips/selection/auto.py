@@ -10,13 +10,12 @@ import numpy as np
 from keyclips.arrays import Flags, Floats
 from keyclips.selection.timeline import Timeline
 
-_EVIDENCE_SHARE, _GUESS_SHARE = 0.75, 0.25
+_EVIDENCE_SHARE, _GUESS_SHARE = 7 / 8, 1 / 4
 _NEAR_MISS = -0.5
-_NEIGHBOURS = 0.125
 _APART_SECONDS = 3.5  # closer anchors in one shot would share their frames
 _SAME_PICTURE = 0.985
 _LOOK_ALIKE = 0.9
-_CROWDING = 0.25
+_CROWDING = 0.5
 _LONG_SHOT = 4  # samples
 _STAND_IN = 0.05  # an embedded frame outranks those that borrow its vector
 
@@ -28,16 +27,10 @@ def _run_around(flags: Flags, position: int) -> slice:
     return slice(breaks[at - 1] + 1 if at else 0, breaks[at] if at < len(breaks) else len(flags))
 
 
-def _smoothed(timeline: Timeline, curve: Floats) -> Floats:
-    """One frame's score is noisy, so its neighbours in the same shot have a say."""
-    pull = _NEIGHBOURS * np.diff(curve) * (np.diff(timeline.shots) == 0)
-    return np.asarray(curve + np.append(pull, 0) - np.append(0, pull))
-
-
 class _Anchors:
     def __init__(self, timeline: Timeline, confidence: Floats) -> None:
         self.timeline = timeline
-        self.confidence = _smoothed(timeline, confidence) - _STAND_IN * ~timeline.embedded
+        self.confidence = confidence - _STAND_IN * ~timeline.embedded
         self.chosen: list[int] = []
         self.free = np.ones(len(timeline), bool)
         self.repeated = np.zeros(
@@ -84,7 +77,7 @@ class _Anchors:
             step = gaps[gap] / (shares[gap] + 1 - walls[gap])
             for spot in edges[gap] + step * (np.arange(shares[gap]) + (1 if gap else 0.5)):
                 off = np.abs(clock - spot) / step
-                merit = appeal - 8 * self.crowding - 0.1 * off - 100 * (off > detour) * off
+                merit = appeal - 4 * self.crowding - 0.1 * off - 100 * (off > detour) * off
                 if self.free.any():
                     self.take(int(np.where(self.free, merit, -np.inf).argmax()))
 
@@ -105,6 +98,6 @@ def choose(
         share, floor = _EVIDENCE_SHARE, _NEAR_MISS
     else:  # something small in a large scene scores low, yet above the rest
         share, floor = _GUESS_SHARE, float(np.median(confidence))
-    anchors.follow_evidence(min(max(round(count * share), 1) + len(anchors.chosen), count), floor)
+    anchors.follow_evidence(min(max(int(count * share), 1) + len(anchors.chosen), count), floor)
     anchors.cover(count)
     return anchors.chosen
