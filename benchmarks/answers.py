@@ -31,17 +31,19 @@ async def _over_mcp(video: Labelled) -> None:
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--strategies", nargs="*", default=["none", "uniform", "f2c"])
+    parser.add_argument("--strategies", nargs="*", default=["auto", "none", "uniform", "f2c"])
     args = parser.parse_args()
     harness.use_home(args.work, "selection")
     video = footage.splice(args.footage, args.work, args.seed)
     keyclips.index_video(video.path, until="complete")
-    anyio.run(_over_mcp, video)
     questions = [
         Question("splice", str(n), "", video.path, q["text"], tuple(q["options"]), q["answer"])
         for n, q in enumerate(video.of("question"))
     ]
     for name in args.strategies:
+        if name == "auto":
+            anyio.run(_over_mcp, video)
+            continue
         setting = runner.Setting(None if name == "none" else name, 8, subtitles=False)
         (args.work / "answers.jsonl").unlink(missing_ok=True)
         outcomes, _ = runner.run(questions, [setting], args.work / "answers.jsonl", lambda _: None)

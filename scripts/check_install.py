@@ -1,7 +1,7 @@
 """Install the committed code each way that users do, and run the main job outside the checkout.
 
 Usage: .venv/bin/python -m scripts.check_install [pip-wheel pip-git uvx-wheel uvx-git bundle]
-Needs git and uv. The product itself runs with an empty PATH, so it cannot lean on an ffmpeg.
+Needs git and uv. The product itself runs without ffmpeg on its PATH.
 """
 
 import json
@@ -67,8 +67,8 @@ if __name__ == "__main__":
             os.environ |= {"PATH": path, "KEYCLIPS_HOME": str(work / "home")}
             command = install(way, work)
             (work / "tools").mkdir()
-            if way == "uvx-git" and os.name == "posix":  # uv asks git which commit is meant
-                (work / "tools" / "git").symlink_to(shutil.which("git") or "git")
+            for name in ("git", "realpath", "dirname") if os.name == "posix" else ():  # for uv
+                (work / "tools" / name).symlink_to(shutil.which(name) or name)
             os.environ["PATH"] = path if os.name == "nt" else str(work / "tools")
             main_job(command, write_sample(work / "sample.mp4"))
         print(f"{way}: ok", flush=True)
