@@ -35,7 +35,7 @@ def write(path: Path, pictures: Iterable[Image.Image], fps: int = FPS) -> Path:
         stream = output.add_stream("libx264", fps, {"preset": "veryfast", "g": str(4 * fps)})
         for number, picture in enumerate(pictures):
             if number == 0:
-                stream.width, stream.height = picture.size
+                stream.codec_context.width, stream.codec_context.height = picture.size
             frame = av.VideoFrame.from_image(picture)
             frame.pts = number
             output.mux(stream.encode(frame))

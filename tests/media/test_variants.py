@@ -121,6 +121,13 @@ def test_joined_recordings_whose_clock_restarts_play_straight_through(variants, 
         _assert_true_to_time(tmp_path / "joined.ts", times)
 
 
+def test_tags_that_are_not_utf8_do_no_harm(variants, tmp_path):
+    ffmpeg("-i", variants / "plain.mp4", "-c copy -metadata title=CAFE", tmp_path / "a.mp4")
+    data = (tmp_path / "a.mp4").read_bytes()
+    (tmp_path / "a.mp4").write_bytes(data.replace(b"CAFE", b"Caf\xe9"))
+    assert probe(tmp_path / "a.mp4").duration == 20
+
+
 def test_interlaced_motion_shows_no_combing(variants, tmp_path, home):
     moving = "color=black:s=320x240:r=50:d=1[a];color=white:s=40x240:r=50[b];[a][b]overlay=t*280:shortest=1"
     woven = "tinterlace=interleave_top,setfield=tff"

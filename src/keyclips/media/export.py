@@ -56,8 +56,8 @@ def write_clip(
                 options={"crf": "18", "preset": "veryfast", "bf": "0"},
             )
             assert isinstance(video, av.VideoStream)
-            video.width, video.height = size
             codec = video.codec_context
+            codec.width, codec.height = size
             codec.time_base = _TICK
             codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         audio = output.add_stream("aac", rate=_RATE, layout="stereo") if info.has_sound else None

@@ -75,7 +75,7 @@ def _promised_seconds(source: Source) -> float | None:
 def _first_picture(source: Source, stream: VideoStream) -> MediaInfo:
     if stream.codec_context is None:
         raise MediaError(f"{source.path} uses an unknown video codec. Convert it to H.264.")
-    too_large = stream.width * stream.height > MAX_PIXELS
+    too_large = stream.codec_context.width * stream.codec_context.height > MAX_PIXELS
     packets = () if too_large else source.packets(stream)
     first = next(Decoder(source, stream, threads=1).frames(pair[1] for pair in packets), None)
     if first is None:
