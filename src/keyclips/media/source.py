@@ -43,7 +43,7 @@ _JUMP_SECONDS = (-0.5, 30)
 def _open(path: Path) -> InputContainer:
     limits = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
     try:
-        return av.open(
+        container: InputContainer = av.open(
             f"file:{path.absolute()}",
             container_options=limits,
             options={"max_pixels": str(MAX_PIXELS)},
@@ -59,6 +59,7 @@ def _open(path: Path) -> InputContainer:
             f"{path} is not a video that can be played ({cause}). It may be another kind of file, "
             "a playlist, or a recording that was never finished. Give a file that plays."
         ) from None
+    return container
 
 
 class Source:
