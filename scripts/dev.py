@@ -39,7 +39,7 @@ def demo() -> None:
     if not video.exists():
         video.parent.mkdir(exist_ok=True)
         run("python", "examples/sample_video.py", video)
-    run("keyclips", "ask", video, "What colour is the astronaut's suit?", "--html", page)
+    run("keyclips", "ask", video, "What colour are the tabby cat's eyes?", "--html", page)
 
 
 def test(*arguments: str) -> None:
