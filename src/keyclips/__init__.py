@@ -1,6 +1,6 @@
 """Investigate hours of local video: index once, pick the key clips, look, answer.
 
-The functions here are the MCP tools themselves. docs/python.md shows how to use them.
+The functions here are the MCP tools themselves. docs/usage.md shows how to use them.
 """
 
 from importlib import import_module

@@ -10,14 +10,13 @@ import torch
 from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
 
 from keyclips.arrays import Floats, Pixels, unit
+from keyclips.models.hub import SAFELY
 from keyclips.models.precision import dtype_for
-
-_SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 
 def _load(folder: Path, device: str, without: str) -> Any:
     model = AutoModel.from_pretrained(
-        folder, dtype=dtype_for(device), use_safetensors=True, **_SAFELY
+        folder, dtype=dtype_for(device), use_safetensors=True, **SAFELY
     )
     delattr(model, without)
     return model.to(device).eval()
@@ -26,7 +25,7 @@ def _load(folder: Path, device: str, without: str) -> Any:
 class TorchImages:
     def __init__(self, folder: Path, device: str) -> None:
         self.model = _load(folder, device, without="text_model")
-        self._processor = AutoImageProcessor.from_pretrained(folder, **_SAFELY)
+        self._processor = AutoImageProcessor.from_pretrained(folder, **SAFELY)
         self._device = device
         self.batch = 16 if device == "cpu" else 256
         self.size: tuple[int, int] | None = None
@@ -71,7 +70,7 @@ class TorchImages:
 class TorchTexts:
     def __init__(self, folder: Path) -> None:
         self._model = _load(folder, "cpu", without="vision_model")
-        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, **_SAFELY)
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, **SAFELY)
         self._lock = threading.Lock()  # a tokenizer keeps its padding settings between calls
         self.limit: int = self._model.config.text_config.max_position_embeddings
 

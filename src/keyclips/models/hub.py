@@ -19,6 +19,8 @@ Report = Callable[[str], None]
 # No pickles and no code.
 _FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors"]
 _SUBFOLDERS = ["*/*"]
+# For every `from_pretrained`: no network and no remote code.
+SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 
 def read_config(folder: Path) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from transformers.video_utils import VideoMetadata
 
 from keyclips.models.answerers.base import Appetite, Footage, defused
+from keyclips.models.hub import SAFELY
 from keyclips.models.precision import dtype_for
 
 
@@ -18,10 +19,9 @@ class LocalAnswerer(ABC):
     appetite: Appetite
 
     def __init__(self, name: str, folder: Path, device: str, pulse: Callable[[], None]) -> None:
-        safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-        self.processor = AutoProcessor.from_pretrained(folder, **safely)
+        self.processor = AutoProcessor.from_pretrained(folder, **SAFELY)
         self.model: Any = AutoModelForImageTextToText.from_pretrained(
-            folder, dtype=dtype_for(device), use_safetensors=True, **safely
+            folder, dtype=dtype_for(device), use_safetensors=True, **SAFELY
         )
         self.model.to(device).eval()
         self.appetite = self._appetite(name, device)

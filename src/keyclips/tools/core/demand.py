@@ -26,7 +26,7 @@ from keyclips.tools.core.tasks import UnfinishedError
 Plan = dict[TrackKind, tuple[str, str | None]]  # kind to model and recipe
 
 _POLL_SECONDS = 0.05
-_SUBTITLE_WAIT_SECONDS = 10
+SUBTITLE_WAIT_SECONDS = 10
 _FRESH_WAIT_SECONDS = 12
 
 
@@ -194,7 +194,7 @@ def usable(
         )
         until(lambda o: broken(o) or is_quiet(session, o, min(goal, 2)), min(soon, deadline))
     until(lambda own: "picture" not in own or is_settled(own["picture"]), deadline)
-    soon = min(time.monotonic() + _SUBTITLE_WAIT_SECONDS, deadline) if caller.over_mcp else deadline
+    soon = min(time.monotonic() + SUBTITLE_WAIT_SECONDS, deadline) if caller.over_mcp else deadline
     own = until(lambda own: broken(own) or is_settled(own["subtitles"]), soon)
     heard_of(session, own)
     if broken(own):

@@ -27,7 +27,6 @@ from keyclips.tools.core.session import Session
 from keyclips.tools.core.status import WORD_KINDS, Tracks
 from keyclips.tools.core.tasks import Task
 
-_SUBTITLE_WAIT_SECONDS = 10
 _SHEET_MOMENTS = 30
 
 
@@ -67,8 +66,11 @@ def scope(session: Session, caller: Caller, video: str | None, sources: Sequence
 
 def _present(session: Session, caller: Caller) -> tuple[list[StoredVideo], list[StoredVideo]]:
     access = Access(session, caller)
-    for video in access.library():
-        if not intact(video) and any(stamp(place.path) for place in video.locations):
+    library = access.library()
+    if not (doubtful := [video for video in library if not intact(video)]):
+        return library, []
+    for video in doubtful:
+        if any(stamp(place.path) for place in video.locations):
             with suppress(MediaError):  # perhaps only its times or permissions have changed
                 lookup.find(session, caller, video.id)
     present, gone = [], []
@@ -96,7 +98,7 @@ def _pick_up_subtitles(session: Session, caller: Caller, stored: Sequence[Stored
         return all(status.is_settled(own["subtitles"]) for own in everyone)
 
     if changed:
-        demand.wait(session, caller, changed, done, time.monotonic() + _SUBTITLE_WAIT_SECONDS)
+        demand.wait(session, caller, changed, done, time.monotonic() + demand.SUBTITLE_WAIT_SECONDS)
 
 
 def _example(session: Session, caller: Caller, encoder: Encoder, image: str) -> queries.Query:
