@@ -31,15 +31,6 @@ class CancelledError(KeyclipsError):
     """The caller gave up."""
 
 
-def missing_extra(feature: str, extra: str) -> ModelError:
-    """The error for an optional feature whose library is not installed."""
-    return ModelError(
-        f"{feature} needs the '{extra}' extra. In the keyclips folder, run: "
-        f'pip install ".[{extra}]" (or add [{extra}] to the package in your uvx command), '
-        "then call index_video again."
-    )
-
-
 def explain(error: BaseException) -> KeyclipsError:
     """Give any failure a message that names its cause."""
     if isinstance(error, KeyclipsError):

@@ -28,6 +28,14 @@ def test_subtitles_added_later_are_picked_up_and_anchor_clips(indexed, tmp_path)
     assert best(keyclips.select_key_clips(video, "a cat")).peak_seconds // 8 == 3
 
 
+def test_excluding_the_best_words_brings_up_the_next_best(indexed, tmp_path):
+    video = shutil.copy(indexed, tmp_path / "talk.mp4")
+    often = [(n / 100, (n + 1) / 100, f"annual budget review {n}") for n in range(450)]
+    videos.srt(tmp_path / "talk.srt", *often, (18, 21, "We did an annual review of it all."))
+    result = keyclips.select_key_clips(video, "annual budget review", exclude=["0-5"])
+    assert result.match == "weak" and 18 <= best(result).peak_seconds < 21
+
+
 def test_the_answer_model_is_given_the_words(smolvlm, indexed, tmp_path):
     video = shutil.copy(indexed, tmp_path / "talk.mp4")
     videos.srt(tmp_path / "talk.srt", (18, 21, "The budget review moved to Thursday."))

@@ -7,13 +7,13 @@ import sys
 import sysconfig
 from collections.abc import MutableMapping
 from importlib.metadata import distribution
-from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
+from keyclips import extras
 from keyclips.errors import InputError
 
 _SECTIONS = {"vscode": "servers", "codex": "mcp_servers"}
@@ -44,8 +44,7 @@ def server_command() -> list[str]:
     if uvx and origin and Path(sys.prefix).parent.name.startswith("archive-v"):
         # This environment lies in uv's cache, which may be cleaned; uvx can make it again.
         url = "git+" * ("vcs_info" in origin) + origin["url"]
-        extras = {"speech": "faster_whisper", "screen": "rapidocr", "url": "yt_dlp"}
-        present = ",".join(extra for extra, module in extras.items() if find_spec(module))
+        present = ",".join(extra for extra, there in extras.installed().items() if there)
         spec = f"keyclips[{present}] @ {url}" if present else url
         # Without a PATH to find this Python on, uvx would download another, and torch again.
         python = ["--python", sys.base_prefix]

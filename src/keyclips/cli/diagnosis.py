@@ -2,10 +2,10 @@
 
 import platform
 from collections.abc import Iterator
-from importlib.util import find_spec
 
 from pydantic import BaseModel
 
+from keyclips import extras
 from keyclips.cli.printing import table
 from keyclips.cli.progress import progress_bars
 from keyclips.models import catalogue, hub, queries, speech
@@ -14,8 +14,6 @@ from keyclips.settings import Settings, load_settings
 from keyclips.store import videos
 from keyclips.store.database import Store
 from keyclips.version import __version__
-
-_EXTRAS = {"speech": "faster_whisper", "screen": "rapidocr", "url": "yt_dlp", "eval": "pyarrow"}
 
 
 class ModelReport(BaseModel):
@@ -42,7 +40,7 @@ def _models(settings: Settings) -> dict[str, str]:
     names = {"encoder": catalogue.encoder_name(settings)}
     if not settings.answer_url:
         names["answers"] = catalogue.answerer_name(settings)
-    if settings.speech_model != "off" and find_spec(_EXTRAS["speech"]):
+    if settings.speech_model != "off" and extras.installed()["speech"]:
         device = speech.usable_device(catalogue.resolve_device(settings.device))
         names["speech"] = catalogue.speech_name(settings.speech_model, device)
     return names
@@ -67,7 +65,7 @@ def diagnose() -> Report:
             for role, name in _models(settings).items()
         ],
         answer_url=settings.answer_url,
-        extras={extra: find_spec(module) is not None for extra, module in _EXTRAS.items()},
+        extras=extras.installed(),
         allowed_dirs=[str(folder) for folder in settings.readable_folders()],
         home=str(settings.home),
         videos=count,

@@ -7,13 +7,13 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
+from keyclips import extras
 from keyclips.clock import parse_time
-from keyclips.errors import InputError, missing_extra
+from keyclips.errors import InputError
 from keyclips.media import subtitles
 from keyclips.media.info import EXTENSIONS
 from keyclips.models.answerers.prompts import unlabelled
@@ -78,8 +78,7 @@ def _rows(path: Path) -> list[Any]:
             rows = json.loads(path.read_bytes())
             return rows if isinstance(rows, list) else []
         if path.suffix == ".parquet":
-            if find_spec("pyarrow") is None:
-                raise missing_extra("Reading Parquet annotations", "eval")
+            extras.require("eval", "Reading Parquet annotations")
             from pyarrow import parquet
 
             return list(parquet.read_table(path).to_pylist())

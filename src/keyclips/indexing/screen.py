@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from keyclips import extras
 from keyclips.arrays import Flags, Pixels
 from keyclips.indexing import inside, text_changes
 from keyclips.indexing.job import Job
@@ -147,7 +148,7 @@ def _read_steps(
 
 
 def index_screen(job: Job) -> Generator[None]:
-    screen.require()
+    extras.require("screen", "Reading screen text")
     end = job.info.picture_end
     steps = range(round(job.track.progress * end / _STEP_SECONDS), math.ceil(end / _STEP_SECONDS))
     # These small networks gain little from threads of their own, so each core takes a step.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from keyclips import extras
 from keyclips.errors import MediaError
 from keyclips.indexing import inside
 from keyclips.indexing.children import Child
@@ -14,8 +15,6 @@ from keyclips.media.sound import sound_blocks
 from keyclips.models import catalogue, hub, speech
 from keyclips.results import Cue
 from keyclips.store import tracks, words
-
-HAS_SUBTITLES = "not needed: the video has subtitles"
 
 _WINDOW_SECONDS = 120
 _EDGE_SECONDS = 3
@@ -38,7 +37,7 @@ def index_subtitles(job: Job) -> Generator[None]:
         if cue.start < job.info.duration:
             cue = cue._replace(end=min(cue.end, job.info.duration))
             distinct.setdefault((round(cue.start, 1), cue.text), cue)
-    note = " ".join(dict.fromkeys(problems)) or (None if distinct else "none found")
+    note = " ".join(dict.fromkeys(problems)) or (None if distinct else tracks.NO_SUBTITLES)
     if problems and not distinct:
         raise MediaError(note)
     with job.step(1, note=note) as db:
@@ -51,9 +50,9 @@ def index_speech(job: Job) -> Generator[None]:
         written = tracks.of_videos(db, [job.track.video_id], "")[job.track.video_id]["subtitles"]
         needless = words.count(db, written.id) > 0
     if needless:
-        with job.step(1, note=HAS_SUBTITLES):
+        with job.step(1, note=tracks.HAS_SUBTITLES):
             return
-    speech.require()
+    extras.require("speech", "Speech recognition")
     duration, rate = job.info.duration, speech.SAMPLE_RATE
     start = job.track.progress * duration
     job.start_clock()

@@ -4,11 +4,11 @@ import ipaddress
 import socket
 import sys
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from keyclips.errors import AccessError, KeyclipsError, MediaError, missing_extra
+from keyclips import extras
+from keyclips.errors import AccessError, KeyclipsError, MediaError
 
 _NATIVE = "[protocol~='^(https?|m3u8_native|http_dash_segments)$']"
 _SMALL = "[height<=?1080]"
@@ -57,8 +57,7 @@ def download(
     report: Callable[[str], None],
 ) -> Path:
     """Fetch one video and its captions into `folder`, resuming what is there."""
-    if find_spec("yt_dlp") is None:
-        raise missing_extra("Indexing a URL", "url")
+    extras.require("url", "Indexing a URL")
     import yt_dlp
 
     refusals = guard_sockets(allowed) if allowed else []

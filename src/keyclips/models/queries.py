@@ -43,6 +43,9 @@ class Query:
         """0 where a match begins and 1 where it is strong."""
         return (scores - self.scale[0]) / (self.scale[1] - self.scale[0])
 
+    def score(self, confidence: Floats) -> Floats:
+        return self.scale[0] + confidence * (self.scale[1] - self.scale[0])
+
 
 def pieces(text: str, tower: TextTower) -> list[str]:
     """Split until every piece fits the encoder: between sentences, else words, else anywhere."""

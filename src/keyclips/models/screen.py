@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 
 import numpy as np
 
 from keyclips.arrays import Pixels
-from keyclips.errors import missing_extra
 
 _LEAST_SCORE = 0.8  # textures come out as a few characters with low scores
 
@@ -16,11 +14,6 @@ _LEAST_SCORE = 0.8  # textures come out as a few characters with low scores
 class Line:
     text: str
     box: tuple[float, float, float, float]  # left, top, right, bottom, in pixels
-
-
-def require() -> None:
-    if find_spec("rapidocr") is None:
-        raise missing_extra("Reading screen text", "screen")
 
 
 class ScreenReader:

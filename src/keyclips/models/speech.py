@@ -4,13 +4,11 @@ import ctypes
 import shutil
 import sys
 from functools import lru_cache
-from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
 
 from keyclips.arrays import Floats
-from keyclips.errors import missing_extra
 from keyclips.models import hub
 from keyclips.models.catalogue import cores
 from keyclips.results import Cue
@@ -18,11 +16,6 @@ from keyclips.results import Cue
 SAMPLE_RATE = 16000
 _LONGEST_CUE_SECONDS = 12
 _PAUSE_SECONDS = 1.2
-
-
-def require() -> None:
-    if find_spec("faster_whisper") is None:
-        raise missing_extra("Speech recognition", "speech")
 
 
 def converted_folder(folder: Path, cache: Path) -> Path:

@@ -11,6 +11,10 @@ from keyclips.store.database import Database
 
 LEASE_SECONDS = 10
 
+# Why a finished track is rightly empty. Any other note says what could not be read.
+NO_SUBTITLES = "none found"
+HAS_SUBTITLES = "not needed: the video has subtitles"
+
 
 class SupersededError(Exception):
     """The track was forgotten, reset or moved on by someone else."""
@@ -31,6 +35,14 @@ class Track:
     note: str | None
     error: str | None
     crashes: int  # since the last progress
+
+    @property
+    def is_empty(self) -> bool:
+        return self.note in (NO_SUBTITLES, HAS_SUBTITLES)
+
+    @property
+    def warning(self) -> str | None:
+        return None if self.is_empty else self.note
 
 
 _COLUMNS = ", ".join(f"t.{field.name}" for field in fields(Track))

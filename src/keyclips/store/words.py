@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from keyclips.results import Cue
 from keyclips.store.database import Database
@@ -71,7 +72,7 @@ def search(
     track_ids: Iterable[int],
     query: str,
     options: Sequence[str] = (),
-    span: tuple[float, float] = (0, math.inf),
+    ranges: Sequence[tuple[float, float]] = ((0, math.inf),),
 ) -> list[Hit]:
     """Best first. The words of an option help a place that the question already points to."""
     terms = query_terms(query)[:_MOST_TERMS]
@@ -80,12 +81,14 @@ def search(
     tracks = list(track_ids)
     if not terms or not tracks:
         return []
+    expression = " OR ".join(term.expression for term in terms)
+    overlaps = " OR ".join(["end_seconds > ? AND start_seconds < ?"] * len(ranges))
     # bm25 alone cannot say how good a hit is, so it only picks the candidates.
     rows = db.execute(
         f"SELECT s.id, {_COLUMNS} FROM segments_fts f CROSS JOIN segments s ON s.id = f.rowid "
         f"WHERE segments_fts MATCH ? AND track_id IN {_LISTED} "
-        "AND end_seconds > ? AND start_seconds < ? ORDER BY rank LIMIT ?",
-        [" OR ".join(t.expression for t in terms), json.dumps(tracks), *span, _CANDIDATES],
+        f"AND ({overlaps}) ORDER BY rank LIMIT ?",
+        [expression, json.dumps(tracks), *chain.from_iterable(ranges), _CANDIDATES],
     ).fetchall()
     if not rows:
         return []

@@ -29,7 +29,7 @@ def select_key_clips(
     `match` none means it is not there. `matching_ranges` lists each occurrence, for counting.
     Narrow with start ("after that"), end or exclude ("somewhere else"), then confirm with
     get_clip_frames. Indexes the video if needed."""
-    from keyclips.tools.core import choosing, demand, lookup, pictures
+    from keyclips.tools.core import choosing, demand, evidence, lookup, pictures
     from keyclips.tools.core.session import current_session
     from keyclips.tools.core.tasks import UnfinishedError
 
@@ -45,5 +45,5 @@ def select_key_clips(
     request = choosing.Request(query, tuple(options), budget, strategy, *ranges, parameters)
     result = choosing.choose(session, encoder, found, own, request).result
     if preview:
-        choosing.illustrate(session, own, result)
+        evidence.illustrate(session, own, result)
     return result

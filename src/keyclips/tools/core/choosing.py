@@ -11,8 +11,10 @@ from keyclips.errors import InputError
 from keyclips.media.info import require_picture
 from keyclips.models import queries
 from keyclips.models.encoder import Encoder
-from keyclips.results import WORDS_NOTICE, Backdrop, Clip, Evidence, KeyClips, Match
+from keyclips.models.queries import Query
+from keyclips.results import WORDS_NOTICE, Backdrop, KeyClips, Match
 from keyclips.selection import moments, strategies
+from keyclips.selection.budget import Size
 from keyclips.selection.lengths import Parameters
 from keyclips.selection.strategies import Selection
 from keyclips.selection.timeline import Range, Timeline, subtract
@@ -20,19 +22,16 @@ from keyclips.store import words
 from keyclips.store.terms import is_broad, query_terms
 from keyclips.store.words import Hit
 from keyclips.tools.arguments import StrategyName, Time, span_of
-from keyclips.tools.core import demand, pictures, status, wording
+from keyclips.tools.core import demand, evidence, pictures, status, wording
 from keyclips.tools.core.admission import Video
 from keyclips.tools.core.session import Session
 from keyclips.tools.core.status import Tracks
 
-_WORDS_BYTES = 7000  # for all the clips together
-_WORDS_PADDING_SECONDS = 1.5
 _MOST_RANGES = 40
 _PLAINLY_THERE = 1.6
-_UNMATCHED = {
-    "none": "Nothing matches the query; these clips are only the best guesses, and coverage.",
-    "weak": "The match is weak: look at the frames before relying on them.",
-}
+_GUESSES = "Nothing matches the query; these clips are only the best guesses, and coverage."
+_WEAK = "The match is weak: look at the frames before relying on them."
+_NAMELESS = "The query names nothing to look for, so the clips cover the range evenly."
 
 
 @dataclass(frozen=True)
@@ -74,15 +73,10 @@ def ranges_of(
 def _word_hits(session: Session, own: Tracks, request: Request) -> list[Hit]:
     with session.store.read() as db:
         hits = words.search(
-            db, wording.word_tracks(own), request.query, request.options, request.span
+            db, wording.word_tracks(own), request.query, request.options, request.ranges
         )
     floor = max(wording.LEAST_COVERAGE, 0.7 * hits[0].coverage) if hits else 0
-    return [
-        hit
-        for hit in hits
-        if hit.coverage >= floor
-        and any(hit.cue.start < end and start < hit.cue.end for start, end in request.ranges)
-    ]
+    return [hit for hit in hits if hit.coverage >= floor]
 
 
 def _position(timeline: Timeline, hit: Hit) -> int:
@@ -92,83 +86,102 @@ def _position(timeline: Timeline, hit: Hit) -> int:
     return int((np.abs(timeline.times - aim) + 1e6 * ~during).argmin())
 
 
-def _paper(
-    timeline: Timeline, scores: Floats, request: Request, size: tuple[int, int]
-) -> Selection:
-    scores = scores - 1e-5 * ~timeline.embedded  # of equals, the frame that was really embedded
+def _is_about_the_whole(request: Request, query: Query, seen: Floats, hits: Sequence[Hit]) -> bool:
+    nameless = not query_terms(" ".join([request.query, *request.options]))
+    if hits and hits[0].coverage > 0.99:  # those very words are in the video
+        return nameless and query.about_the_whole
+    return nameless or (query.about_the_whole and seen.max() < _PLAINLY_THERE)
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """What a strategy made of a query. The arrays follow the timeline's samples."""
+
+    timeline: Timeline
+    selection: Selection
+    scores: Floats  # as the result shows them
+    seen: Floats  # confidence from the pictures alone
+    confidence: Floats  # with the words
+    match: Match
+    about_the_whole: bool
+
+
+def _automatic(
+    encoder: Encoder, stored: Timeline, hits: Sequence[Hit], request: Request, size: Size
+) -> _Outcome:
+    query = queries.for_search(encoder, request.query, request.options)
+    timeline = stored.within(request.ranges)
+    scores = np.max([timeline.relevance(row) for row in query.vectors], axis=0)
+    seen = query.confidence(scores)
+    whole = _is_about_the_whole(request, query, seen, hits)
+    confidence = np.full(len(seen), -1.0) if whole else seen.copy()
+    required = [] if whole else [_position(timeline, hit) for hit in hits[:40]]
+    for position, hit in zip(required, hits, strict=False):
+        heard = wording.word_confidence(hit.coverage)
+        both = max(seen[position], heard) + 0.1 * max(min(seen[position], heard), 0)
+        confidence[position] = max(confidence[position], both)
+    parameters = request.parameters or Parameters()
+    selection = strategies.automatic(
+        timeline, scores, confidence, request.budget, size, parameters, required
+    )
+    # A clip's score follows its rank, so words count in it as the cosine that they are worth.
+    shown = scores if whole else query.score(confidence)
+    heard_match = (wording.word_match(hit.coverage) for hit in hits[:1])
+    match = wording.best_match([wording.picture_match(seen.max()), *heard_match])
+    return _Outcome(timeline, selection, shown, seen, confidence, match, whole)
+
+
+def _as_in_the_paper(
+    encoder: Encoder, stored: Timeline, hits: Sequence[Hit], request: Request, size: Size
+) -> _Outcome:
+    vector, query = queries.as_in_the_paper(encoder, request.query, request.options)
+    grid = stored.keep(stored.on_grid) if stored.on_grid.any() else stored
+    timeline = grid.within(request.ranges)
+    scores = timeline.relevance(vector)
+    ordered = scores - 1e-5 * ~timeline.embedded  # of equals, the frame that was really embedded
+    k, parameters = request.budget, request.parameters or Parameters()
     match request.strategy:
         case "f2c" | "f2c_fixed":
             fixed = request.strategy == "f2c_fixed"
-            parameters = request.parameters or Parameters()
-            return strategies.f2c(timeline, scores, request.budget, size, parameters, fixed=fixed)
+            selection = strategies.f2c(timeline, ordered, k, size, parameters, fixed=fixed)
         case "q_frame":
-            return strategies.q_frame(scores, request.budget, size)
+            selection = strategies.q_frame(ordered, k, size)
         case rule:
             assert rule != "auto"
-            return strategies.stills(rule, scores, request.budget, size)
+            selection = strategies.stills(rule, ordered, k, size)
+    seen = query.confidence(timeline.relevance(query.vectors[0]))
+    whole = _is_about_the_whole(request, query, seen, hits)
+    return _Outcome(
+        timeline, selection, scores, seen, seen, wording.picture_match(seen.max()), whole
+    )
+
+
+def _verdict(request: Request, outcome: _Outcome) -> tuple[Match, list[str]]:
+    if outcome.about_the_whole:
+        return "weak", [_NAMELESS]
+    if outcome.match == "weak" or (outcome.match == "none" and is_broad(request.query)):
+        return "weak", [_WEAK]
+    return outcome.match, [_GUESSES] * (outcome.match == "none" and request.strategy == "auto")
 
 
 def choose(
     session: Session, encoder: Encoder, video: Video, own: Tracks, request: Request
 ) -> Choice:
     pictures.require_recipe(own["picture"], encoder)
-    timeline = pictures.timeline_of(session, own["picture"])
-    size = (video.info.width, video.info.height)
-    automatic = request.strategy == "auto"
-    if automatic:
-        query = queries.for_search(encoder, request.query, request.options)
-    else:
-        vector, query = queries.as_in_the_paper(encoder, request.query, request.options)
-        timeline = timeline.keep(timeline.on_grid) if timeline.on_grid.any() else timeline
-    timeline = timeline.within(request.ranges)
-    scores = np.max([timeline.relevance(row) for row in query.vectors], axis=0)
-    seen = query.confidence(scores)
     hits = _word_hits(session, own, request)
-    nameless = not query_terms(" ".join([request.query, *request.options]))
-    whole = nameless or (query.about_the_whole and seen.max() < _PLAINLY_THERE)
-    if hits and hits[0].coverage > 0.99 and not (nameless and query.about_the_whole):
-        whole = False
+    strategy = _automatic if request.strategy == "auto" else _as_in_the_paper
+    stored = pictures.timeline_of(session, own["picture"])
+    outcome = strategy(encoder, stored, hits, request, (video.info.width, video.info.height))
+    timeline, selection, whole = outcome.timeline, outcome.selection, outcome.about_the_whole
 
-    confidence = seen.copy()
-    if automatic:
-        required = [] if whole else [_position(timeline, hit) for hit in hits[:40]]
-        for position, hit in zip(required, hits, strict=False):
-            heard = wording.word_confidence(hit.coverage)
-            both = max(seen[position], heard) + 0.1 * max(min(seen[position], heard), 0)
-            confidence[position] = max(confidence[position], both)
-        if whole:
-            confidence = np.full(len(seen), -1.0)
-        selection = strategies.automatic(
-            timeline,
-            scores,
-            confidence,
-            request.budget,
-            size,
-            request.parameters or Parameters(),
-            required,
-        )
-    else:
-        scores = timeline.relevance(vector)
-        selection = _paper(timeline, scores, request, size)
-
-    heard_match = [wording.word_match(hit.coverage) for hit in hits[:1]] if automatic else []
-    match: Match = wording.best_match([wording.picture_match(seen.max()), *heard_match])
-    if match == "none" and is_broad(request.query):
-        match = "weak"
-    notes = status.caveats(video.stored.info, own, ("picture", *status.WORD_KINDS))
-    if whole:
-        match = "weak"
-        notes.append("The query names nothing to look for, so the clips cover the range evenly.")
-    elif match in _UNMATCHED and (automatic or match == "weak"):
-        notes.append(_UNMATCHED[match])
+    match, remarks = _verdict(request, outcome)
+    notes = status.caveats(video.stored.info, own, ("picture", *status.WORD_KINDS)) + remarks
     if not encoder.measured:
         notes.append("`match` has not been calibrated for this encoder.")
-    # A clip's score follows its rank, so words count in it as the cosine that they are worth.
-    low, high = query.scale
-    shown = low + confidence * (high - low) if automatic and not whole else scores
-    clips = _clips(session, own, timeline, shown, selection, hits)
-    stands_out = not whole and seen.max() >= 0
-    stretches = moments.like_the_best(timeline.times, timeline.ends, seen) if stands_out else []
+    clips = evidence.clips_of(session, own, timeline, outcome.scores, selection, hits)
+    stretches = []
+    if not whole and outcome.seen.max() >= 0:
+        stretches = moments.like_the_best(timeline.times, timeline.ends, outcome.seen)
     if len(stretches) > _MOST_RANGES:
         notes.append(f"matching_ranges lists the first {_MOST_RANGES} of {len(stretches)}.")
     result = KeyClips(
@@ -180,68 +193,9 @@ def choose(
         clips=clips,
         matching_ranges=[(s.start, s.end) for s in stretches[:_MOST_RANGES]],
         notes=notes + [WORDS_NOTICE] * any(clip.words for clip in clips),
-        backdrop=Backdrop(str(video.path), request.query, request.span, timeline.times, shown),
+        backdrop=Backdrop(
+            str(video.path), request.query, request.span, timeline.times, outcome.scores
+        ),
     )
-    return Choice(result, selection.stills, whole, [confidence[p.peak] for p in selection.picks])
-
-
-def _clips(
-    session: Session,
-    own: Tracks,
-    timeline: Timeline,
-    scores: Floats,
-    selection: Selection,
-    hits: Sequence[Hit],
-) -> list[Clip]:
-    by_rank = sorted(selection.picks, key=lambda pick: -pick.priority)
-    matched = {hit.cue.text for hit in hits}
-    tracks, clips = wording.word_tracks(own), []
-    with session.store.read() as db:
-        for pick in selection.picks:
-            start = float(timeline.times[pick.samples[0]])
-            end = max(float(timeline.ends[pick.samples[-1]]), start + 0.001)
-            near = wording.segments_between(
-                db, tracks, start - _WORDS_PADDING_SECONDS, end + _WORDS_PADDING_SECONDS
-            )
-            # A sentence runs on past a clip; text on the screen belongs to its picture.
-            near = [
-                segment
-                for segment in near
-                if segment.source != "screen"
-                or (segment.start_seconds < end and segment.end_seconds > start + 0.1)
-            ]
-            rank = by_rank.index(pick) + 1
-            room = _WORDS_BYTES * (2 if rank <= 2 else 1) // (len(by_rank) + 2)
-            clips.append(
-                Clip(
-                    rank=rank,
-                    start_seconds=start,
-                    end_seconds=end,
-                    peak_seconds=float(timeline.times[pick.peak]),
-                    frame_seconds=timeline.seconds[list(pick.samples)].tolist(),
-                    width=pick.size[0],
-                    height=pick.size[1],
-                    score=float(scores[pick.peak]),
-                    words=wording.within_bytes(near, min(room, 1200), matched),
-                )
-            )
-    return clips
-
-
-def illustrate(session: Session, own: Tracks, result: Evidence) -> None:
-    """Add the contact sheet, and give the backdrop the same previews."""
-    assert result.backdrop
-    clips = result.clips
-    each = 4 if len(clips) <= 10 else 2 if len(clips) <= 24 else 1
-    groups = []
-    for clip in sorted(sorted(clips, key=lambda c: c.rank)[:64], key=lambda c: c.start_seconds):
-        times = sorted(sorted(clip.frame_seconds, key=lambda t: abs(t - clip.peak_seconds))[:each])
-        found = pictures.previews_at(session, [(own["picture"], time) for time in times])
-        shown = dict(filter(None, found))
-        shown = {t: jpeg for t, jpeg in shown.items() if t in times} or dict([*shown.items()][:1])
-        result.backdrop.previews.update(shown)
-        peak = min(shown, key=lambda time: abs(time - clip.peak_seconds), default=None)
-        groups.append(
-            [(jpeg, f"#{clip.rank}  {format_time(t)}", t == peak) for t, jpeg in shown.items()]
-        )
-    result.images = pictures.contact_sheet(groups)
+    confidence = [outcome.confidence[pick.peak] for pick in selection.picks]
+    return Choice(result, selection.stills, whole, confidence)

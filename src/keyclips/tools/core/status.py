@@ -73,7 +73,7 @@ def _video_status(video: StoredVideo, own: Tracks, wanted: set[int]) -> VideoSta
         tracks={kind: track_status(t, wanted=t.id in wanted) for kind, t in own.items()},
         seconds_left=round(sum(left)) if left else None,
         source=None if places else "changed" if Path(video.last_path).exists() else "missing",
-        warning=video.info["warning"] or (picture and picture.note) or _sound_only(video),
+        warning=video.info["warning"] or (picture and picture.warning) or _sound_only(video),
         error=(picture or own["speech"]).error if state == "failed" else None,
     )
 
@@ -99,8 +99,8 @@ def caveats(video_info: Mapping[str, object], own: Tracks, kinds: Sequence[str])
             notes.append("Only a sparse pass is indexed so far, so brief events may be missed.")
         elif kind != "picture" and track.level < 1:
             unfinished.append(f"{kind} {track.progress:.0%}")
-        elif track.note and ("cannot be" in track.note):
-            notes.append(track.note)
+        elif track.warning:
+            notes.append(track.warning)
     if unfinished:
         notes.append(f"Words are not all indexed yet ({', '.join(unfinished)}).")
     return notes

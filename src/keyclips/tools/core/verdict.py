@@ -5,7 +5,7 @@ from keyclips.models.encoder import Encoder
 from keyclips.results import Answer
 from keyclips.store.terms import is_broad
 from keyclips.tools.caller import Caller
-from keyclips.tools.core import answering, choosing, demand, pictures, status
+from keyclips.tools.core import answering, choosing, demand, evidence, pictures, status
 from keyclips.tools.core.admission import Video
 from keyclips.tools.core.choosing import Choice, Request
 from keyclips.tools.core.session import Session
@@ -69,7 +69,7 @@ def answer(
             result.visual_tokens = answering.tokens_of(result.clips, stills=choice.stills)
             if result.match != "strong" and not choice.about_the_whole:
                 result.answer += " (Unconfirmed: the evidence for this is weak or missing.)"
-        choosing.illustrate(session, own, result)
+        evidence.illustrate(session, own, result)
         return result
 
     key = ("answer", video.id, request, force)

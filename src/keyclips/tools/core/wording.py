@@ -35,7 +35,7 @@ def word_confidence(coverage: float) -> float:
 def word_tracks(own: Tracks, sources: Collection[str] = ()) -> dict[int, Track]:
     """By id. Speech that was transcribed before subtitles turned up is left out unless named."""
     written = own.get("subtitles")
-    subtitled = written and written.level and written.note != "none found"
+    subtitled = written and written.level and not written.is_empty
     kinds = sources or [kind for kind in WORD_KINDS if kind != "speech" or not subtitled]
     return {own[kind].id: own[kind] for kind in WORD_KINDS if kind in kinds and kind in own}
 
