@@ -42,11 +42,13 @@ def _kept(video: Labelled, plain: np.ndarray, texts: np.ndarray, kinds: tuple[st
 
 
 def _planted(video: Labelled) -> str:
-    def found(query: footage.Json) -> bool:
-        clips = keyclips.select_key_clips(video.path, query["text"], preview=False).clips
-        return any(is_right(t, query) for clip in clips for t in clip.frame_seconds)
-
-    return f"{sum(map(found, video.queries))} of {len(video.queries)} planted events found"
+    found = first = matched = 0
+    for query in video.queries:
+        result = keyclips.select_key_clips(video.path, query["text"], preview=False)
+        found += any(is_right(t, query) for clip in result.clips for t in clip.frame_seconds)
+        first += is_right(min(result.clips, key=lambda clip: clip.rank).peak_seconds, query)
+        matched += result.match != "none"
+    return f"of {len(video.queries)} planted events: {found} found, {first} first, {matched} match"
 
 
 def measure(name: str, video: Labelled, work: Path, states: list[str], decord: bool) -> None:

@@ -78,7 +78,9 @@ def _curve_anchors(rule: str, scores: np.ndarray, k: int) -> list[int]:
     # These curves come without pictures, so no two points look alike and no cut is known.
     times, places = np.arange(len(scores)) * 2.0 + 1, np.arange(len(scores))
     flags = np.ones(len(scores), bool)
-    line = Timeline(times, times, times + 2, 0 * places, flags, flags, places, _unlike(len(scores)))
+    line = Timeline(
+        times, times, times + 2, 0 * places, flags, flags, places, places, _unlike(len(scores))
+    )
     return auto.choose(line, (scores - np.median(scores)) / scores.std(), k)
 
 

@@ -44,7 +44,8 @@ class Maker:
             samples[field] += (number - chunk.number) * CHUNK_SECONDS
         noise = self._noise[self._chance.integers(len(self._noise), size=len(chunk.vectors))]
         take = unit(self._chance.normal(size=noise.shape[1]))
-        return Chunk(number, 3, samples, unit(chunk.vectors + _TAKE * take + _FRAME * noise))
+        vectors = unit(chunk.vectors + _TAKE * take + _FRAME * noise)
+        return replace(chunk, number=number, samples=samples, vectors=vectors)
 
     def add(self, name: str, hours: int, *, all_previews: bool = False) -> Path:
         """A complete video in the current home. Its file is a stand-in that cannot be decoded."""

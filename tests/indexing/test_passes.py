@@ -1,5 +1,7 @@
 """What each state holds."""
 
+import math
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -58,6 +60,36 @@ def test_a_small_brief_event_before_a_still_camera_is_in_ready(home, tmp_path, m
     line = stored(video)
     assert line.embedded[[38, 39]].any() and line.rows[38] != line.rows[30]
     assert len(line.vectors) <= 6
+
+
+def test_small_things_before_a_still_camera_match_and_are_counted(home, tmp_path):
+    view = photograph("rocket", (640, 360))
+
+    def visited(name, corner):
+        picture = view.copy()
+        picture.paste(photograph(name, (110, 90)), corner)
+        return picture
+
+    cat, cup = visited("chelsea", (520, 260)), visited("coffee", (40, 30))
+    shots = [(view, 11), (cat, 2), (view, 15), (cup, 2), (view, 45), (cat, 2), (view, 48)]
+    shots.append((visited("astronaut", (60, 230)), 20))  # early in her minute, and she stays
+    video = videos.stills(tmp_path / "v.mp4", *shots, fps=4, size=view.size)
+    keyclips.index_video(video, until="complete")
+    expected = {
+        "a cat": [(11, 13), (75, 77)],
+        "a cup of coffee": [(28, 30)],
+        "an astronaut": [(125, 145)],
+    }
+    for query, ranges in expected.items():
+        result = keyclips.select_key_clips(video, query)
+        assert result.match != "none" and np.ceil(result.matching_ranges).tolist() == [
+            *map(list, ranges)
+        ]
+        moments = keyclips.search_videos(query).moments
+        assert sorted((m.start_seconds, math.ceil(m.end_seconds)) for m in moments) == ranges
+    assert keyclips.select_key_clips(video, "a giraffe").match == "none"
+    # The paper's methods see whole frames only.
+    assert keyclips.select_key_clips(video, "a cat", strategy="f2c").match == "none"
 
 
 def test_a_video_shorter_than_a_second_works_with_any_budget(home, tmp_path):

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlite_utils import Database
 
 from keyclips import KeyclipsError
 from keyclips.arrays import unit
 from keyclips.results import Cue
-from keyclips.store import codes, schema, tracks, videos, words
+from keyclips.store import codes, pictures, schema, tracks, videos, words
 from keyclips.store.database import Store
 
 LINES = [
@@ -88,6 +89,27 @@ def test_the_index_is_in_wal_mode_and_every_migration_is_listed(tmp_path):
         assert db.journal_mode == "wal"
         assert [m.name for m in schema.migrations.applied(db)] == schema.NAMES
         assert db.execute("PRAGMA auto_vacuum").fetchone() == (2,)
+
+
+def test_an_index_of_format_1_opens_whole(tmp_path):
+    samples = np.zeros(2, pictures.SAMPLE)
+    samples["time"], samples["row"] = [0, 1], [1, 0]
+    vectors = np.eye(2, dtype="<f2")
+    with closing(sqlite3.connect(tmp_path / "index.db")) as connection:
+        old = Database(connection)
+        schema.migrations.apply(old, stop_before="002_close_ups")
+        old.execute("PRAGMA user_version = 1")
+        old.execute("INSERT INTO videos VALUES ('v1', '{}', 'a.mp4')")
+        old.execute("INSERT INTO tracks (video_id, kind, model) VALUES ('v1', 'picture', 'm')")
+        blobs = [samples.tobytes(), codes.pack(vectors), vectors.tobytes()]
+        old.execute("INSERT INTO chunks VALUES (1, 0, 3, 2, ?, ?, ?)", blobs)
+        connection.commit()
+    with Store(tmp_path).read() as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (len(schema.NAMES),)
+        (chunk,) = pictures.load(db, 1)
+        assert pictures.load_codes(db, 1).numbers.tolist() == [0]
+    assert np.array_equal(chunk.samples, samples) and np.array_equal(chunk.vectors, vectors)
+    assert (chunk.level, chunk.close_ups) == (3, None)
 
 
 @pytest.mark.parametrize(

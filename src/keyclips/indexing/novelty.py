@@ -8,21 +8,24 @@ from keyclips.arrays import Flags, Floats, Pixels
 
 THUMBNAIL = (64, 36)
 
-# Distances are the RMS difference of colour levels (0 to 255) at half the thumbnail's size.
+# Distances are the RMS difference of colour levels (0 to 255) between outlines.
 _SPARSE_FLOOR, _SPARSE_CEILING = 2.0, 18.0
 SPARSE_CUT = 35.0
 CUT_FLOOR = 14.0
 _SURE_CUT = 70.0
-_STILL_FLOOR, _BUSY_CEILING = 1.0, 30.0
 _TIMES_THE_USUAL = 2.5
+STILL_FLOOR = 1.0
+_AGEING_SECONDS = 5
 _REPEAT_LEVELS = 5
 
 
-def outline(thumbnail: Pixels) -> Floats:
-    """Scaled so that the Euclidean distance between two outlines is the RMS difference."""
-    wide = thumbnail.astype(np.float64)
-    half = (wide[::2, ::2] + wide[::2, 1::2] + wide[1::2, ::2] + wide[1::2, 1::2]).ravel()
-    scaled: Floats = half / (4 * half.size**0.5)
+def outline(thumbnail: Pixels, *, coarse: bool = False) -> Floats:
+    """The thumbnail at half its size, or if `coarse` a quarter, which overlooks a shaking camera.
+    Scaled so that the Euclidean distance between two outlines is the RMS difference."""
+    cells = thumbnail.astype(np.float64)
+    for _ in range(1 + coarse):
+        cells = (cells[::2, ::2] + cells[::2, 1::2] + cells[1::2, ::2] + cells[1::2, 1::2]) / 4
+    scaled: Floats = cells.ravel() / cells.size**0.5
     return scaled
 
 
@@ -48,12 +51,18 @@ def _usual(steps: Floats, reach: int) -> Floats:
 def thresholds(between: Floats) -> Floats:
     """How different each frame must be to count as new. A still camera notices a small change;
     a shaking one notices only a large one."""
-    steps = np.append(np.diagonal(between, 1), 0)
-    return np.asarray(np.clip(_TIMES_THE_USUAL * _usual(steps, 5), _STILL_FLOOR, _BUSY_CEILING))
+    usual = _usual(np.append(np.diagonal(between, 1), 0), 5)
+    return np.asarray(np.maximum(np.minimum(3 * usual, 6 * np.sqrt(usual)), STILL_FLOOR))
+
+
+def aged(between: Floats, times: Floats) -> Floats:
+    """Frames that are seconds apart differ in more than their colours show, up to twice as much."""
+    apart = np.abs(times[:, None] - times) / _AGEING_SECONDS
+    return np.asarray(between * np.minimum(np.hypot(1, apart), 2))
 
 
 def sparse_threshold(between: Floats) -> float:
-    """The same for frames that are seconds apart."""
+    """One threshold for all the frames of the sparse pass."""
     usual = float(np.median(np.diagonal(between, 1))) if len(between) > 1 else 0
     return min(max(2 * usual, _SPARSE_FLOOR), _SPARSE_CEILING)
 

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from keyclips.arrays import Floats, Pixels
-from keyclips.indexing import novelty
+from keyclips.arrays import Floats, Ints, Pixels
+from keyclips.indexing import close_ups, novelty
+from keyclips.indexing.close_ups import Change
 from keyclips.media import images
 from keyclips.media.picture import Frame
-from keyclips.store.pictures import CHUNK_SECONDS, SAMPLE, Chunk
+from keyclips.store.pictures import CHUNK_SECONDS, NO_ROW, SAMPLE, Chunk
 
 Seen = Iterable[tuple[float, Frame | None]]
 
@@ -33,6 +34,13 @@ class Draft:
     known: Floats | None  # the chunk's vectors so far; rows after these belong to `pictures`
     pictures: list[Pixels] = field(default_factory=list)
     previews: dict[float, bytes] = field(default_factory=dict)
+    close_ups: Ints | None = None  # as in `Chunk`
+    changes: list[Change] = field(default_factory=list)  # still to be cut out
+
+    def add(self, picture: Pixels) -> int:
+        """The row that the picture's vector will have."""
+        self.pictures.append(picture)
+        return (0 if self.known is None else len(self.known)) + len(self.pictures) - 1
 
 
 @dataclass
@@ -65,6 +73,14 @@ class Pass(ABC):
 
     @abstractmethod
     def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft: ...
+
+    def add_close_ups(self, draft: Draft, frames: Iterable[Frame | None]) -> None:
+        """`frames` are those of `draft.changes`, decoded again: they are too big to keep."""
+        draft.close_ups = np.full(len(draft.samples), NO_ROW)
+        for change, frame in zip(draft.changes, frames, strict=True):
+            if frame:
+                picture = close_ups.cut_out(frame, change.box, self._size or (336, 336))
+                draft.close_ups[change.shown_in] = draft.add(picture)
 
     def _picture(self, frame: Frame) -> Pixels:
         return frame.rgb(self._size or images.shrunk(frame.size, 640))
@@ -214,18 +230,18 @@ class Survey(Pass):
         heads = np.unique(twins)
         rows = {int(twins[at]): known[g.time] for at, g in enumerate(glimpses) if g.time in known}
 
-        between = novelty.distances([novelty.outline(glimpse.thumbnail) for glimpse in glimpses])
+        thumbnails = np.stack([glimpse.thumbnail for glimpse in glimpses])
+        between = novelty.distances([novelty.outline(small, coarse=True) for small in thumbnails])
+        aged = novelty.aged(between, draft.samples["time"])
         new = [int(head) for head in heads if head not in rows]
         if not self._everything:
             order = novelty.most_different_first(
-                between[np.ix_(heads, heads)],
+                aged[np.ix_(heads, heads)],
                 novelty.thresholds(between)[heads],
                 np.searchsorted(heads, list(rows)).tolist(),
             )
             new = heads[order].tolist()
-        for head in new:
-            rows[head] = (0 if draft.known is None else len(draft.known)) + len(draft.pictures)
-            draft.pictures.append(glimpses[head].picture)
+        rows |= {head: draft.add(glimpses[head].picture) for head in new}
 
         owners = list(rows)
         nearest = between[twins][:, owners].argmin(axis=1)
@@ -234,6 +250,7 @@ class Survey(Pass):
         ]
         draft.samples["embedded"] = np.isin(twins, owners)
         draft.previews = {glimpses[at].time: images.preview(glimpses[at].preview) for at in heads}
+        draft.changes = close_ups.find(thumbnails, between)
 
 
 class Rest(Pass):
@@ -249,11 +266,10 @@ class Rest(Pass):
 
     def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft:
         assert old
-        draft = Draft(number, old.samples.copy(), old.vectors)
+        draft = Draft(number, old.samples.copy(), old.vectors, close_ups=old.close_ups)
         for head, (_, frame) in zip(self._missing(old), seen, strict=True):
             if frame:
                 group = draft.samples["twin"] == head
-                draft.samples["row"][group] = len(old.vectors) + len(draft.pictures)
+                draft.samples["row"][group] = draft.add(self._picture(frame))
                 draft.samples["embedded"][group] = True
-                draft.pictures.append(self._picture(frame))
         return draft

@@ -89,7 +89,12 @@ def _drafts(
         frames = reader.frames_at(times)
         for number, plan in zip(numbers, plans, strict=True):
             seen = zip(plan, islice(frames, len(plan)), strict=True)
-            yield method.draft(number, stored(number), seen), reader.met_damage
+            draft = method.draft(number, stored(number), seen)
+            if draft.changes:
+                changed = draft.samples["time"][[c.sample for c in draft.changes]].tolist()
+                with FrameReader(job.path, job.info, pulse, threads) as again:
+                    method.add_close_ups(draft, again.frames_at(changed))
+            yield draft, reader.met_damage
 
 
 def _embedded(draft: Draft, tower: ImageTower, level: int) -> Chunk:
@@ -98,4 +103,4 @@ def _embedded(draft: Draft, tower: ImageTower, level: int) -> Chunk:
         # A minute with nothing to decode is stored too, so that it is not tried for ever.
         black = np.zeros((*(tower.size or (224, 224)), 3), np.uint8)
         parts.append(tower.encode(draft.pictures or [black]))
-    return Chunk(draft.number, level, draft.samples, np.concatenate(parts))
+    return Chunk(draft.number, level, draft.samples, np.concatenate(parts), draft.close_ups)

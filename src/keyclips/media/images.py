@@ -37,6 +37,11 @@ def shrunk(size: Size, longest: float) -> Size:
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
+def part_of(pixels: Pixels, box: tuple[float, float, float, float], size: Size) -> Pixels:
+    """`box` is left, top, right and bottom, in pixels."""
+    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR, box))
+
+
 def to_jpeg(picture: Image.Image, quality: int = 85, *, optimize: bool = False) -> bytes:
     buffer = io.BytesIO()
     picture.save(buffer, "JPEG", quality=quality, optimize=optimize)

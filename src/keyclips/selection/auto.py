@@ -33,9 +33,7 @@ class _Anchors:
         self.confidence = confidence - _STAND_IN * ~timeline.embedded
         self.chosen: list[int] = []
         self.free = np.ones(len(timeline), bool)
-        self.repeated = np.zeros(
-            len(timeline), bool
-        )  # shows the same as an anchor, right beside it
+        self.repeated = np.zeros(len(timeline), bool)  # the same as an anchor, and beside it
         self.crowding = np.zeros(len(timeline))
 
     def take(self, position: int) -> None:
@@ -43,7 +41,7 @@ class _Anchors:
         self.chosen.append(position)
         near = np.abs(line.times - line.times[position]) < _APART_SECONDS
         self.free &= ~(near & (line.shots == line.shots[position]))
-        likeness = line.relevance(line.vectors[line.rows[position]])
+        likeness = line.likeness(position)
         # The same picture after something else is another occurrence, which a count needs.
         self.repeated[_run_around(likeness >= min(_SAME_PICTURE, likeness[position]), position)] = 1
         self.crowding += _CROWDING * np.clip((likeness - _LOOK_ALIKE) / (1 - _LOOK_ALIKE), 0, 1)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from keyclips.arrays import Floats
+from keyclips.arrays import Floats, Ints
 from keyclips.store import codes
 from keyclips.store.database import Database
 
 CHUNK_SECONDS = 60
+NO_ROW = -1
 
 SAMPLE = np.dtype(
     [
@@ -33,14 +34,16 @@ class Chunk:
     level: int
     samples: NDArray[Any]  # of SAMPLE
     vectors: Floats
+    close_ups: Ints | None = None  # for each sample, the row of a part of its frame, or NO_ROW
 
 
 def save(db: Database, track_id: int, chunk: Chunk, previews: Mapping[float, bytes]) -> None:
     vectors = chunk.vectors.astype("<f2")
     blobs = [chunk.samples.tobytes(), codes.pack(vectors), vectors.tobytes()]
+    close_ups = None if chunk.close_ups is None else chunk.close_ups.astype("<i2").tobytes()
     db.execute(
-        "INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [track_id, chunk.number, chunk.level, vectors.shape[1], *blobs],
+        "INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [track_id, chunk.number, chunk.level, vectors.shape[1], *blobs, close_ups],
     )
     db.conn.executemany(
         "INSERT OR IGNORE INTO previews VALUES (?, ?, ?)",
@@ -52,15 +55,19 @@ def load(db: Database, track_id: int, number: int | None = None) -> list[Chunk]:
     """One chunk, or all of them in order. Vectors are float16."""
     first, last = (0, 2**62) if number is None else (number, number)
     rows = db.execute(
-        "SELECT number, level, dimensions, samples, vectors FROM chunks "
+        "SELECT number, level, dimensions, samples, vectors, close_ups FROM chunks "
         "WHERE track_id = ? AND number BETWEEN ? AND ? ORDER BY number",
         [track_id, first, last],
     )
     return [
         Chunk(
-            n, level, np.frombuffer(samples, SAMPLE), np.frombuffer(blob, "<f2").reshape(-1, size)
+            n,
+            level,
+            np.frombuffer(samples, SAMPLE),
+            np.frombuffer(blob, "<f2").reshape(-1, size),
+            np.frombuffer(close_ups, "<i2") if close_ups else None,
         )
-        for n, level, size, samples, blob in rows
+        for n, level, size, samples, blob, close_ups in rows
     ]
 
 

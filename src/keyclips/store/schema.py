@@ -78,4 +78,9 @@ def _first(db: Database) -> None:
         db.execute(statement)
 
 
-NAMES = ["001_first"]
+@migrations(name="002_close_ups")
+def _close_ups(db: Database) -> None:
+    db.execute("ALTER TABLE chunks ADD COLUMN close_ups BLOB")
+
+
+NAMES = ["001_first", "002_close_ups"]

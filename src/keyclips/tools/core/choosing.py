@@ -111,7 +111,7 @@ def _automatic(
 ) -> _Outcome:
     query = queries.for_search(encoder, request.query, request.options)
     timeline = stored.within(request.ranges)
-    scores = np.max([timeline.relevance(row) for row in query.vectors], axis=0)
+    scores = np.max([timeline.closest_relevance(row) for row in query.vectors], axis=0)
     seen = query.confidence(scores)
     whole = _is_about_the_whole(request, query, seen, hits)
     confidence = np.full(len(seen), -1.0) if whole else seen.copy()

@@ -11,7 +11,7 @@ from keyclips.models import queries
 from keyclips.models.encoder import Encoder, open_encoder
 from keyclips.selection.timeline import Timeline
 from keyclips.store import pictures
-from keyclips.store.pictures import Chunk
+from keyclips.store.pictures import NO_ROW, Chunk
 from keyclips.store.tracks import Track
 from keyclips.tools.caller import Caller
 from keyclips.tools.core.session import Session
@@ -40,7 +40,10 @@ def require_recipe(track: Track, encoder: Encoder) -> None:
 def as_timeline(chunks: Sequence[Chunk]) -> Timeline:
     offsets = np.cumsum([0, *(len(chunk.vectors) for chunk in chunks)])
     samples = np.concatenate([chunk.samples for chunk in chunks])
-    rows = samples["row"] + np.repeat(offsets[:-1], [len(chunk.samples) for chunk in chunks])
+    firsts = np.repeat(offsets[:-1], [len(chunk.samples) for chunk in chunks])
+    parts = np.concatenate(
+        [c.samples["row"] if c.close_ups is None else c.close_ups for c in chunks]
+    )
     times = samples["time"].copy()
     return Timeline(
         times=times,
@@ -49,7 +52,8 @@ def as_timeline(chunks: Sequence[Chunk]) -> Timeline:
         shots=np.cumsum(samples["cut"]) - samples["cut"],
         on_grid=samples["on_grid"].copy(),
         embedded=samples["embedded"].copy(),
-        rows=rows,
+        rows=firsts + samples["row"],
+        close_ups=firsts + np.where(parts == NO_ROW, samples["row"], parts),
         vectors=np.concatenate([chunk.vectors for chunk in chunks], dtype=np.float32),
     )
 

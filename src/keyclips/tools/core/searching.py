@@ -68,7 +68,9 @@ def by_pictures(
             for at in batch.tolist():
                 chunks = pictures.load(db, coded[owners[at]][0].id, int(numbers[at]))
                 line = as_timeline(chunks)
-                confidence = query.confidence(line.relevance(vector)) - 1e-3 * ~line.embedded
+                confidence = (
+                    query.confidence(line.closest_relevance(vector)) - 1e-3 * ~line.embedded
+                )
                 curves[owners[at]][numbers[at]] = np.stack([line.times, line.ends, confidence])
             for owner in set(owners[batch].tolist()):
                 curve = np.hstack([curves[owner][number] for number in sorted(curves[owner])])
