@@ -95,6 +95,9 @@ _MORE = {
     "flash.flv": (H264, 0.002),
     "windows.wmv": ("-c:v wmv2 -q:v 3", 0.002),
     "theora.ogv": ("-c:v libtheora -q:v 8", 0.002),
+    "dvd.vob": ("-c:v mpeg2video -q:v 3 -bf 2", 0.002),
+    "recorder.mpg": (H264, 0.002),
+    "h264.mxf": (H264, 0.002),
     "broadcast.mxf": ("-c:v mpeg2video -q:v 3 -bf 2", 0.002),
 }
 
@@ -105,7 +108,8 @@ def test_other_containers_and_codecs_of_the_same_kinds(name, variants, tmp_path)
     encode(tmp_path / name, options, size=(320, 192))
     assert probe(tmp_path / name).duration == pytest.approx(20, abs=0.11)
     scattered = sorted(np.random.default_rng(0).uniform(0, 19.8, 9))
-    for times in (np.arange(0, 19.8, 0.25), scattered, [0.5, 19.5], [13.37]):
+    every_frame = [np.arange(count) / 30 + 0.001 for count in (25, 26, 27)]
+    for times in (np.arange(0, 19.8, 0.25), scattered, [0.5, 19.5], [13.37], [0.74], *every_frame):
         _assert_true_to_time(tmp_path / name, times, tolerance)
 
 

@@ -25,6 +25,7 @@ class Decoder:
         # In HEVC a "non-reference" picture may still serve a higher temporal layer.
         self._can_skip = self._codec.name == "h264" and not source.untimed
         self._fed: deque[int] = deque()
+        self._latest: int | None = None
         self.bad_packets = 0
 
     def frames(self, packets: Iterable[Packet]) -> Iterator[Timed]:
@@ -44,6 +45,7 @@ class Decoder:
         frames = self._decode(None)
         self._codec.flush_buffers()
         self._fed.clear()
+        self._latest = None
         return frames
 
     def _decode(self, packet: Packet | None) -> list[Timed]:
@@ -54,10 +56,18 @@ class Decoder:
             return []
         if frames:
             self._source.pulse()
-        ticks = [self._by_order(frame) if self._source.untimed else frame.pts for frame in frames]
+        ticks = [self._by_order(f) if self._source.untimed else self._stamp(f) for f in frames]
         origin = self._source.origin
         pairs = zip(ticks, frames, strict=True)
         return [(tick * self._tick - origin, frame) for tick, frame in pairs if tick is not None]
+
+    def _stamp(self, frame: VideoFrame) -> int | None:
+        """Frames leave in display order, so a stamp that goes back was meant for another."""
+        if self._source.misstamps and frame.pts is not None and self._latest is not None:
+            self._latest = frame.pts if frame.pts > self._latest else self._latest + frame.duration
+        else:
+            self._latest = frame.pts
+        return self._latest
 
     def _by_order(self, frame: VideoFrame) -> int | None:
         """Without presentation times, the nth frame out takes the time of the nth packet in."""

@@ -29,6 +29,7 @@ class _Feed:
         self._held: list[tuple[float, Packet]] = []
         self._fed: deque[float] = deque(maxlen=2 * _REORDERING)
         self._seek_gap = 12.0
+        self._lead = 0.2 if source.misstamps else 0  # a keyframe's own stamp may be too early
         self.trust_keyframes = True
         self.promised = -math.inf  # the time of the frame that the last `reach` should bring
 
@@ -44,7 +45,7 @@ class _Feed:
                     break
                 held.append(pair)
             seconds, packet = held[at]
-            if packet.is_keyframe and seconds <= time and self.trust_keyframes:
+            if packet.is_keyframe and seconds <= time - self._lead and self.trust_keyframes:
                 key = at
             if not packet.is_discard and seconds > time:
                 later += 1
@@ -61,7 +62,8 @@ class _Feed:
             at += 1
         shown = [s for s, packet in held[: last + 1] if not packet.is_discard]
         self.promised = max((s for s in (*self._fed, *shown) if s <= time), default=-math.inf)
-        yield from self._hand_over(last + 1 + self._margin * (last >= 0), self.promised, restart)
+        ahead = 0 if last >= 0 else sum(seconds > time for seconds in self._fed)
+        yield from self._hand_over(last + 1 + max(self._margin - ahead, 0), self.promised, restart)
 
     def _hand_over(
         self, count: int, needed_from: float, restart: bool
@@ -77,7 +79,7 @@ class _Feed:
     def _seek_if_far(self, time: float) -> bool:
         if self._packets and (not self._held or time - self._held[-1][0] < self._seek_gap):
             return False
-        run_up = 0 if self.trust_keyframes else _RUN_UP_SECONDS
+        run_up = self._lead if self.trust_keyframes else _RUN_UP_SECONDS
         self._packets = self._source.packets(self._stream, time - run_up)
         first = next(self._packets, None)
         if first and self._fed and first[0] <= max(self._fed):

@@ -36,7 +36,7 @@ def probe(path: Path, pulse: Pulse = lambda: None) -> MediaInfo:
         cut_off = source.cut_off
     duration = max(ends.get(index, 0) for index in played)
     if promised and abs(promised - duration) <= _HEADER_SLACK:
-        duration = promised
+        duration = max(promised, duration) if source.jumpy else promised  # a stream's is a guess
     if duration > MAX_HOURS * 3600:
         raise MediaError(
             f"{path} lasts {duration / 3600:.0f} hours and the limit is {MAX_HOURS}. Split it."

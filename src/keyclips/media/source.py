@@ -5,6 +5,7 @@ variable frame rates (docs/video-files.md).
 """
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -35,6 +36,8 @@ _ANY_METADATA: dict[str, Any] = (
     {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 )
 _UNTIMED = {"avi", "asf", "h264", "hevc"}  # they store the order of decoding, not of display
+# These stamp only some frames, and FFmpeg can work out the others for MPEG-2 but not for H.264.
+_PARTLY_TIMED = {"mpeg", "mxf"}
 _RAW = {"h264", "hevc", "mpegvideo"}
 _JUMPY = {"mpegts", "mpeg"}  # joined recordings restart the clock
 _JUMP_SECONDS = (-0.5, 30)
@@ -73,7 +76,11 @@ class Source:
         self.container = _open(path)
         self.origin = (self.container.start_time or 0) / av.time_base
         self.format = self.container.format.name
-        self.untimed = self.format in _UNTIMED
+        codec = self.video and self.video.codec_context
+        modern = codec is not None and codec.name in ("h264", "hevc")
+        self.untimed = self.format in _UNTIMED or (self.format in _PARTLY_TIMED and modern)
+        # A program stream stamps packs, not frames, so a keyframe may get its neighbour's time.
+        self.misstamps = self.format == "mpeg" and not self.untimed
         self.jumpy = self.format in _JUMPY
         self.seekable = self.format not in _RAW
         self.shift = 0  # ticks added to the latest packet to heal jumps
@@ -150,6 +157,16 @@ class Source:
             return False
         return True
 
+    @cached_property
+    def _delay(self) -> int:
+        """Ticks by which display lags decoding in an untimed stream, where its first frame says."""
+        if self.format not in _PARTLY_TIMED:
+            return 0
+        with Source(self.path) as fresh:
+            assert fresh.video
+            stamped = (p for p in fresh.demux(fresh.video) if None not in (p.pts, p.dts))
+            return next(((p.pts or 0) - (p.dts or 0) for p in stamped), 0)
+
     def _timed(self, stream: Stream) -> Iterator[tuple[float, Packet]]:
         """Rewrites each packet's times, so that the frames made from it carry them too."""
         assert stream.time_base
@@ -160,6 +177,8 @@ class Source:
             dts = packet.dts if packet.dts is not None else packet.pts
             if dts is None:
                 dts = (following or 0) - self.shift
+            elif untimed:
+                dts += self._delay
             if self.jumpy and following is not None:
                 jump = dts + self.shift - following
                 if not _JUMP_SECONDS[0] < jump * tick < _JUMP_SECONDS[1]:
