@@ -36,6 +36,15 @@ def test_noise_and_busy_footage_get_none(seed, count):
     assert changes_in(thumbnails) == []
 
 
+def test_what_comes_and_stays_is_not_credited_to_frames_that_show_something_else():
+    thumbnails = still_view(np.random.default_rng(0), 60)
+    thumbnails[5:50, 9:18, 20:32] += 130
+    thumbnails[50:, ::3] += 130  # the next slide: little is new, but it is everywhere
+    before, arrival = changes_in(thumbnails)
+    assert before.shown_in.tolist() == list(range(5))
+    assert arrival.sample == 5 and arrival.shown_in.tolist() == list(range(5, 50))
+
+
 def test_many_visitors_cost_a_bounded_number_and_never_share_one():
     thumbnails = still_view(np.random.default_rng(0), 60)
     for number in range(12):

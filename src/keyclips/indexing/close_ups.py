@@ -39,23 +39,23 @@ def _largest_box(changed: Floats) -> Box | None:
     height, width = changed.shape
     left, right = columns.min() / width, (columns.max() + 1) / width
     top, bottom = rows.min() / height, (rows.max() + 1) / height
-    fits = len(rows) >= _LEAST_CHANGED * changed.size
-    return (
-        (left, top, right, bottom)
-        if fits and (right - left) * (bottom - top) < _LARGEST_BOX
-        else None
+    fits = (
+        len(rows) >= _LEAST_CHANGED * changed.size
+        and (right - left) * (bottom - top) < _LARGEST_BOX
     )
+    return (left, top, right, bottom) if fits else None
 
 
-def _changes(thumbnails: Pixels) -> dict[int, Box]:
-    """Where each frame of one view differs from the usual picture, if there is one."""
+def _changes(thumbnails: Pixels) -> dict[int, Box | None]:
+    """The frames of one view that differ from its usual picture, if it has one. Each has the box
+    of its change, unless that is too large or too scattered to cut out."""
     difference = np.abs(thumbnails - np.median(thumbnails, axis=0)).max(axis=3)
     if np.median((difference > _CHANGE_LEVELS).mean(axis=(1, 2))) > _USUALLY_CHANGED:
         return {}
     # Leaves and clocks are always changing, so they must change more to count.
     difference[difference <= _CHANGE_LEVELS + 3 * np.median(difference, axis=0)] = 0
-    boxes = {at: _largest_box(changed) for at, changed in enumerate(difference) if changed.any()}
-    return {at: box for at, box in boxes.items() if box}
+    differing = np.flatnonzero((difference > 0).mean(axis=(1, 2)) >= _LEAST_CHANGED)
+    return {at: _largest_box(difference[at]) for at in differing.tolist()}
 
 
 def _views(thumbnails: Pixels) -> list[Ints]:
@@ -83,11 +83,11 @@ def find(thumbnails: Pixels, between: Floats) -> list[Change]:
     arrivals = []
     for view in _views(thumbnails):
         changes = _changes(thumbnails[view])
-        boxes |= {int(view[at]): box for at, box in changes.items()}
+        boxes |= {int(view[at]): box for at, box in changes.items() if box}
         # What comes early and stays is part of the usual picture, and the time before the change.
         usual = [at for at in range(len(view)) if at not in changes]
-        if usual and usual[0]:
-            arrivals.append(Change(int(view[usual[0]]), changes[usual[0] - 1], view[usual]))
+        if usual and (box := changes.get(usual[0] - 1)):
+            arrivals.append(Change(int(view[usual[0]]), box, view[usual]))
     return sorted(_most_different(boxes, between) + arrivals, key=lambda change: change.sample)
 
 
