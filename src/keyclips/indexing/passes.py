@@ -232,11 +232,10 @@ class Survey(Pass):
 
         thumbnails = np.stack([glimpse.thumbnail for glimpse in glimpses])
         between = novelty.distances([novelty.outline(small, coarse=True) for small in thumbnails])
-        aged = novelty.aged(between, draft.samples["time"])
         new = [int(head) for head in heads if head not in rows]
         if not self._everything:
             order = novelty.most_different_first(
-                aged[np.ix_(heads, heads)],
+                novelty.aged(between, draft.samples["time"])[np.ix_(heads, heads)],
                 novelty.thresholds(between)[heads],
                 np.searchsorted(heads, list(rows)).tolist(),
             )

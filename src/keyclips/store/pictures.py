@@ -36,6 +36,14 @@ class Chunk:
     vectors: Floats
     close_ups: Ints | None = None  # for each sample, the row of a part of its frame, or NO_ROW
 
+    @property
+    def closest_rows(self) -> Ints:
+        """For each sample, the row of its close-up if it has one, and else its own."""
+        rows: Ints = self.samples["row"]
+        if self.close_ups is None:
+            return rows
+        return np.where(self.close_ups == NO_ROW, rows, self.close_ups)
+
 
 def save(db: Database, track_id: int, chunk: Chunk, previews: Mapping[float, bytes]) -> None:
     vectors = chunk.vectors.astype("<f2")

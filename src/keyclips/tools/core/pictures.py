@@ -11,7 +11,7 @@ from keyclips.models import queries
 from keyclips.models.encoder import Encoder, open_encoder
 from keyclips.selection.timeline import Timeline
 from keyclips.store import pictures
-from keyclips.store.pictures import NO_ROW, Chunk
+from keyclips.store.pictures import Chunk
 from keyclips.store.tracks import Track
 from keyclips.tools.caller import Caller
 from keyclips.tools.core.session import Session
@@ -41,9 +41,6 @@ def as_timeline(chunks: Sequence[Chunk]) -> Timeline:
     offsets = np.cumsum([0, *(len(chunk.vectors) for chunk in chunks)])
     samples = np.concatenate([chunk.samples for chunk in chunks])
     firsts = np.repeat(offsets[:-1], [len(chunk.samples) for chunk in chunks])
-    parts = np.concatenate(
-        [c.samples["row"] if c.close_ups is None else c.close_ups for c in chunks]
-    )
     times = samples["time"].copy()
     return Timeline(
         times=times,
@@ -53,7 +50,7 @@ def as_timeline(chunks: Sequence[Chunk]) -> Timeline:
         on_grid=samples["on_grid"].copy(),
         embedded=samples["embedded"].copy(),
         rows=firsts + samples["row"],
-        close_ups=firsts + np.where(parts == NO_ROW, samples["row"], parts),
+        close_ups=firsts + np.concatenate([chunk.closest_rows for chunk in chunks]),
         vectors=np.concatenate([chunk.vectors for chunk in chunks], dtype=np.float32),
     )
 
