@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import repeat
 from pathlib import Path
 
 import av
@@ -106,9 +107,10 @@ def join(picture: Path, sound: Path, target: Path, pulse: Pulse) -> None:
         av.open(f"file:{target}", "w", format="matroska") as output,
     ):
         assert first.video and second.audio
-        pairs = [(first, first.video), (second, second.audio)]
-        copies = {s.type: output.add_stream_from_template(s, opaque=True) for _, s in pairs}
-        streams = [source.packets(stream) for source, stream in pairs]
-        for _, packet in heapq.merge(*streams, key=lambda pair: pair[0]):
-            packet.stream = copies[packet.stream.type]
+        streams = [
+            zip(source.packets(kept), repeat(output.add_stream_from_template(kept, opaque=True)))
+            for source, kept in ((first, first.video), (second, second.audio))
+        ]
+        for (_, packet), copy in heapq.merge(*streams, key=lambda entry: entry[0][0]):
+            packet.stream = copy
             output.mux(packet)

@@ -125,8 +125,8 @@ def _tail(source: Source, main: Stream, promised: float | None) -> dict[int, flo
     for start in (max((promised or MAX_HOURS * 3600) - 1, 0), 0):
         ends: dict[int, float] = {}
         for packet in after(start):
-            index, stream = packet.stream.index, packet.stream
-            untimed = source.untimed and stream.type == "video"
+            index = packet.stream_index
+            untimed = source.untimed and source.container.streams[index].type == "video"
             ticks = packet.dts if untimed or packet.pts is None else packet.pts
             if packet.is_corrupt:
                 source.cut_off = True

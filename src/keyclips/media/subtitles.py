@@ -9,6 +9,7 @@ from pathlib import Path
 import av
 import pysubs2
 from av.stream import Disposition
+from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
 
 from keyclips.errors import MediaError
@@ -98,15 +99,17 @@ def read_embedded(path: Path, pulse: Pulse) -> list[Cue]:
         )
         events: dict[int, list[pysubs2.SSAEvent]] = {stream.index: [] for stream in streams}
         for packet in source.demux(*streams) if streams else ():
+            stream = source.container.streams[packet.stream_index]
+            assert isinstance(stream, SubtitleStream)
             try:
-                parts = [part for part in packet.decode() if isinstance(part, AssSubtitle)]
+                parts = [part for part in stream.decode(packet) if isinstance(part, AssSubtitle)]
             except av.FFmpegError:
                 continue
             start = round((float((packet.pts or 0) * packet.time_base) - source.origin) * 1000)
             end = start + round((packet.duration or 0) * packet.time_base * 1000)
             for part in parts if end > 0 else ():
                 text = part.ass.decode(errors="replace").split(",", 8)[-1]
-                events[packet.stream.index].append(pysubs2.SSAEvent(max(start, 0), end, text))
+                events[stream.index].append(pysubs2.SSAEvent(max(start, 0), end, text))
         return [
             cue._replace(main=stream is streams[0])
             for stream in streams
