@@ -143,9 +143,10 @@ def test_a_decoder_fault_fails_one_call(fault, home, timecoded, monkeypatch):
             decoder.send_signal(signal.SIGSTOP if fault == "hung" else signal.SIGSEGV)
         assert call.result().is_error and fault in call.result().content[0].text
         assert list(home.glob("exports/*")) == []
-        for decoder in descendants("keyclips-decoder"):
+        idle = descendants("keyclips-decoder")
+        for decoder in idle:
             decoder.kill()
-        eventually(lambda: not descendants("keyclips-decoder"))
+        eventually(lambda: not any(map(is_alive, idle)))
         assert server.call("get_clip_frames", video=timecoded, start=3)["frames"][0]["seconds"] == 3
 
 
@@ -172,7 +173,7 @@ def test_the_answer_model_can_be_slow_cancelled_or_out_of_memory(smolvlm, indexe
 
     slow = server.start("answer_question", video=indexed, question=QUESTION, budget=128)
     eventually(is_busy)
-    assert server.call("select_key_clips", video=indexed, query="a cat")["match"] == "strong"
+    assert server.call("select_key_clips", video=indexed, query="a tabby cat")["match"] == "strong"
     assert not slow.done()
     slow.cancel()
     eventually(lambda: not is_busy(), 15)  # it would run for a minute

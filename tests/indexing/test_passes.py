@@ -41,7 +41,7 @@ def test_each_state_embeds_more_and_complete_has_every_second(home, sample, monk
 def test_a_shot_of_a_third_of_a_second_is_found(home, tmp_path):
     video = videos.stills(tmp_path / "v.mp4", ("rocket", 61.3), ("chelsea", 0.3), ("coffee", 5))
     keyclips.index_video(video, until="complete")
-    result = keyclips.select_key_clips(video, "a cat")
+    result = keyclips.select_key_clips(video, "a tabby cat")
     best = min(result.clips, key=lambda clip: clip.rank)
     assert result.match == "strong" and 61.3 <= best.start_seconds < best.end_seconds <= 61.6
     assert len(stored(video).vectors) <= 6  # repeats share a vector

@@ -130,7 +130,7 @@ def test_callers_read_only_allowed_folders_and_what_the_user_indexed(
     assert "KEYCLIPS_ALLOWED_DIRS" in server.index(tmp_path)[0]["error"]
     cli("index", secret, "--until", "searchable")
     assert server.call("get_clip_frames", video=secret)["frames"]
-    assert server.call("search_videos", query="a cat")["match"] == "strong"
+    assert server.call("search_videos", query="a tabby cat")["match"] == "strong"
 
 
 def test_what_another_server_indexed_elsewhere_is_out_of_sight(

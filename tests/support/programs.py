@@ -56,8 +56,10 @@ def descendants(word=""):
 
 
 def is_alive(process):
+    """A killed process shows as a zombie before its other threads have ended."""
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        running = process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+        return running and process.is_running()
     except psutil.Error:
         return False
 
