@@ -2,6 +2,7 @@
 
 import json
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -84,14 +85,18 @@ def _assert_true_to_time(path, times, tolerance=0.002, frame_seconds=1 / 30):
 
 
 _PYRAMID = "-c:v libx264 -preset superfast -x264-params bframes=7:b-adapt=0:keyint=90:open-gop=1"
+_HEVC = "-c:v libx265 -preset ultrafast -x265-params keyint=60:log-level=error"
 _MORE = {
     "pyramid.mp4": (_PYRAMID, 0.002),
     "pyramid.ts": (_PYRAMID, 0.002),
     "intra_refresh.mp4": ("-c:v libx264 -preset superfast -g 60 -intra-refresh 1", 0.002),
     "fields.m2ts": (f"{H264} -flags +ildct+ilme", 0.002),
-    "hevc.mkv": ("-c:v libx265 -preset ultrafast -x265-params keyint=60:log-level=error", 0.002),
-    "h264.avi": (H264, 0.04),
-    "camera.h264": (H264, 0.04),
+    "hevc.mkv": (_HEVC, 0.002),
+    "h264.avi": (H264, 0.002),
+    "pyramid.avi": (_PYRAMID, 0.002),
+    "camera.h264": (H264, 0.002),
+    "camera.hevc": (_HEVC, 0.002),
+    "dvd.m2v": ("-c:v mpeg2video -q:v 3 -bf 2", 0.002),
     "flash.flv": (H264, 0.002),
     "windows.wmv": ("-c:v wmv2 -q:v 3", 0.002),
     "theora.ogv": ("-c:v libtheora -q:v 8", 0.002),
@@ -111,6 +116,27 @@ def test_other_containers_and_codecs_of_the_same_kinds(name, variants, tmp_path)
     every_frame = [np.arange(count) / 30 + 0.001 for count in (25, 26, 27)]
     for times in (np.arange(0, 19.8, 0.25), scattered, [0.5, 19.5], [13.37], [0.74], *every_frame):
         _assert_true_to_time(tmp_path / name, times, tolerance)
+    for before_a_keyframe in np.arange(172, 181) / 30 + 0.001:
+        _assert_true_to_time(tmp_path / name, [before_a_keyframe], tolerance)
+
+
+@pytest.mark.parametrize("options", [H264, _PYRAMID, "-c:v mpeg4 -q:v 3 -bf 2"])
+def test_frames_stamped_in_decoding_order_are_shown_in_order(options, variants, tmp_path):
+    encode(tmp_path / "camera.avi", options)
+    ffmpeg("-i", tmp_path / "camera.avi", "-c copy", tmp_path / "copied.mp4")
+    for times in (np.arange(170, 200) / 30 + 0.001, [0.04], [5.9], [13.37]):
+        _assert_true_to_time(tmp_path / "copied.mp4", times)
+
+
+def test_xvid_is_never_decoded_from_the_placeholder_after_a_keyframe(variants, tmp_path):
+    path = tmp_path / "packed.avi"
+    encode(path, "-c:v libxvid -q:v 3 -bf 2", size=(320, 192))
+    with av.open(path) as file:
+        empty = [p.dts / 30 for p in file.demux() if p.is_keyframe and 0 < p.size < 10]
+    assert empty
+    for time in empty:
+        for later in (0.001, 0.1):
+            _assert_true_to_time(path, [time + later], tolerance=0.11)
 
 
 def test_joined_recordings_whose_clock_restarts_play_straight_through(variants, tmp_path):

@@ -29,7 +29,6 @@ class _Feed:
         self._held: list[tuple[float, Packet]] = []
         self._fed: deque[float] = deque(maxlen=2 * _REORDERING)
         self._seek_gap = 12.0
-        self._lead = 0.2 if source.misstamps else 0  # a keyframe's own stamp may be too early
         self.trust_keyframes = True
         self.promised = -math.inf  # the time of the frame that the last `reach` should bring
 
@@ -45,7 +44,7 @@ class _Feed:
                     break
                 held.append(pair)
             seconds, packet = held[at]
-            if packet.is_keyframe and seconds <= time - self._lead and self.trust_keyframes:
+            if packet.is_keyframe and seconds <= time - self._source.lead and self.trust_keyframes:
                 key = at
             if not packet.is_discard and seconds > time:
                 later += 1
@@ -79,7 +78,7 @@ class _Feed:
     def _seek_if_far(self, time: float) -> bool:
         if self._packets and (not self._held or time - self._held[-1][0] < self._seek_gap):
             return False
-        run_up = self._lead if self.trust_keyframes else _RUN_UP_SECONDS
+        run_up = 0 if self.trust_keyframes else _RUN_UP_SECONDS
         self._packets = self._source.packets(self._stream, time - run_up)
         first = next(self._packets, None)
         if first and self._fed and first[0] <= max(self._fed):
@@ -188,9 +187,12 @@ def _until(packets: Iterator[tuple[float, Packet]], end: float) -> Iterator[tupl
 
 
 def keyframe_times(path: Path, info: MediaInfo, pulse: Pulse = lambda: None) -> list[float]:
+    """For each keyframe, the first time that can be decoded from it."""
     with Source(path, info, pulse) as source:
         assert source.video
         if source.format.startswith("matroska"):
             source.video.discard = Discard.nonkey
         keys = (pair for pair in source.packets(source.video) if pair[1].is_keyframe)
-        return sorted(round(seconds, 3) for seconds, packet in keys if not packet.is_discard)
+        return sorted(
+            round(time + source.lead, 3) for time, packet in keys if not packet.is_discard
+        )

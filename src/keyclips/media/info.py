@@ -34,6 +34,8 @@ class MediaInfo:
     warning: str | None = None
     # For streams whose clock jumps: (seconds, byte position, ticks to add) of some keyframes.
     landmarks: tuple[tuple[float, int, int], ...] = ()
+    # The frames were stamped in the order of decoding, as when raw H.264 is copied into MP4.
+    scrambled: bool = False
 
     @property
     def has_picture(self) -> bool:

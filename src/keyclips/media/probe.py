@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -20,6 +21,7 @@ from keyclips.media.source import Packet, Pulse, Source
 
 _HEADER_SLACK = 0.6
 _LANDMARK_SECONDS = 10
+_OPENING_FRAMES = 24
 
 
 def probe(path: Path, pulse: Pulse = lambda: None) -> MediaInfo:
@@ -76,21 +78,31 @@ def _first_picture(source: Source, stream: VideoStream) -> MediaInfo:
     if stream.codec_context is None:
         raise MediaError(f"{source.path} uses an unknown video codec. Convert it to H.264.")
     too_large = stream.codec_context.width * stream.codec_context.height > MAX_PIXELS
-    packets = () if too_large else source.packets(stream)
-    first = next(Decoder(source, stream, threads=1).frames(pair[1] for pair in packets), None)
-    if first is None:
+    packets = iter(()) if too_large else source.packets(stream)
+    reorders = stream.codec_context.reorder_depth > 0 and not source.untimed
+    opening = list(islice(packets, 2 * _OPENING_FRAMES * reorders))
+    frames = Decoder(source, stream, threads=1).frames(pair[1] for pair in chain(opening, packets))
+    if (first := next(frames, None)) is None:
         raise MediaError(
             f"{source.path} has no picture that can be decoded. It is damaged, encrypted, or over "
             f"the limit of {MAX_PIXELS:,} pixels a frame. Give a copy that plays, scaled down."
         )
     seconds, frame = first
+    # Stamps that never go back, where frames may be reordered, are wrong if any frames are.
+    doubtful = reorders and _rises([time for time, _ in opening])
+    shown = [seconds, *(time for time, _ in islice(frames, _OPENING_FRAMES * doubtful))]
     orientation = (False, False, False)
     if (matrix := frame.side_data.get(Type.DISPLAYMATRIX)) is not None:
         a, b, _, c, d, *_ = struct.unpack("9i", bytes(matrix))
         orientation = (True, c < 0, b < 0) if abs(b) > abs(a) else (False, a < 0, d < 0)
     width, height = display_size(frame, float(stream.sample_aspect_ratio or 1), orientation[0])
     rate = float(max(stream.guessed_rate or 0, stream.average_rate or 0) or 25)
-    return MediaInfo(0, width, height, max(seconds, 0), frame_rate=rate, orientation=orientation)
+    info = MediaInfo(0, width, height, max(min(shown), 0), frame_rate=rate, orientation=orientation)
+    return replace(info, scrambled=not _rises(shown))
+
+
+def _rises(times: list[float]) -> bool:
+    return times == sorted(times)
 
 
 def _ends(

@@ -35,12 +35,16 @@ _FORMATS = (
 _ANY_METADATA: dict[str, Any] = (
     {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 )
-_UNTIMED = {"avi", "asf", "h264", "hevc"}  # they store the order of decoding, not of display
+_RAW = {"h264", "hevc", "mpegvideo"}
+_UNTIMED = {"avi", "asf", *_RAW}  # they store the order of decoding, not of display
 # These stamp only some frames, and FFmpeg can work out the others for MPEG-2 but not for H.264.
 _PARTLY_TIMED = {"mpeg", "mxf"}
-_RAW = {"h264", "hevc", "mpegvideo"}
 _JUMPY = {"mpegts", "mpeg"}  # joined recordings restart the clock
 _JUMP_SECONDS = (-0.5, 30)
+# DivX and Xvid pack two frames into one packet and follow it with an empty one. After a keyframe
+# that one is marked as a keyframe too, and decoding from it gives a grey smear with no error.
+_PLACEHOLDER_BYTES = 19
+_MOST_LEADING_FRAMES = 16
 
 
 def _open(path: Path) -> InputContainer:
@@ -78,13 +82,21 @@ class Source:
         self.format = self.container.format.name
         codec = self.video and self.video.codec_context
         modern = codec is not None and codec.name in ("h264", "hevc")
-        self.untimed = self.format in _UNTIMED or (self.format in _PARTLY_TIMED and modern)
+        self._scrambled = info is not None and info.scrambled
+        by_format = self.format in _UNTIMED or (self.format in _PARTLY_TIMED and modern)
+        self.untimed = by_format or self._scrambled
         # A program stream stamps packs, not frames, so a keyframe may get its neighbour's time.
         self.misstamps = self.format == "mpeg" and not self.untimed
+        # Seconds after a keyframe that only an earlier one reaches rightly: its stamp may be too
+        # early, or it may be followed by frames that are shown before it.
+        self.lead = 0.2 * self.misstamps
+        if self.untimed and modern and info and codec and codec.reorder_depth:
+            self.lead = _MOST_LEADING_FRAMES / info.frame_rate
         self.jumpy = self.format in _JUMPY
         self.seekable = self.format not in _RAW
         self.shift = 0  # ticks added to the latest packet to heal jumps
         self.cut_off = False
+        self._info = info
         self._landmarks = info.landmarks if info else ()
         self._unread = True
 
@@ -107,6 +119,7 @@ class Source:
 
     def packets(self, stream: Stream, start: float = 0) -> Iterator[tuple[float, Packet]]:
         """Each packet with its time, from a keyframe at or before `start`."""
+        start -= self.lead * (stream.type == "video")
         # Some containers land after the time asked for, so each landing is checked.
         for back in (0, 2, 10, 60):
             if start - back <= 0 or not self._seek(stream, start - back):
@@ -137,7 +150,7 @@ class Source:
             yield from self._timed(self.container.streams[index])
             return
         # Seeking to zero can miss the first keyframe; a new reader cannot.
-        with Source(self.path, pulse=self.pulse) as fresh:
+        with Source(self.path, self._info, self.pulse) as fresh:
             yield from fresh.packets(fresh.container.streams[index])
             self.cut_off, self.shift = fresh.cut_off, fresh.shift
 
@@ -172,8 +185,13 @@ class Source:
         assert stream.time_base
         tick = float(stream.time_base)
         untimed = self.untimed and stream.type == "video"
+        packed = stream.codec_context is not None and stream.codec_context.name == "mpeg4"
         following = None  # the decoding time that should come next
         for packet in self.demux(stream):
+            if packed and packet.size <= _PLACEHOLDER_BYTES:
+                packet.is_keyframe = False
+            if untimed and self._scrambled:
+                packet.dts = packet.pts
             dts = packet.dts if packet.dts is not None else packet.pts
             if dts is None:
                 dts = (following or 0) - self.shift
