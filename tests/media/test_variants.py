@@ -151,6 +151,19 @@ def test_joined_recordings_whose_clock_restarts_play_straight_through(variants, 
         _assert_true_to_time(tmp_path / "joined.ts", times)
 
 
+def test_a_recording_that_begins_between_keyframes_plays_from_the_next(variants, tmp_path):
+    options = f"{H264} -qp 8 -output_ts_offset 5000"
+    encode(tmp_path / "whole.mpg", options, times=frame_times(end=6), filters="noise=alls=9:allf=t")
+    for pack in (1, 3, 20):
+        (tmp_path / "part.mpg").write_bytes((tmp_path / "whole.mpg").read_bytes()[pack * 2048 :])
+        info = probe(tmp_path / "part.mpg")
+        assert 5.8 < info.duration < 6.2 and info.warning is None
+        with FrameReader(tmp_path / "part.mpg", info) as reader:
+            frames = reader.frames_at([0, info.duration - 1.5])
+            stated = [read_timecode(Image.fromarray(frame.rgb())).seconds for frame in frames]
+        assert stated == pytest.approx([2, 4.5], abs=0.07)
+
+
 def test_tags_that_are_not_utf8_do_no_harm(variants, tmp_path):
     ffmpeg("-i", variants / "plain.mp4", "-c copy -metadata title=CAFE", tmp_path / "a.mp4")
     data = (tmp_path / "a.mp4").read_bytes()

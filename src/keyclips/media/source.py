@@ -45,6 +45,7 @@ _JUMP_SECONDS = (-0.5, 30)
 # that one is marked as a keyframe too, and decoding from it gives a grey smear with no error.
 _PLACEHOLDER_BYTES = 19
 _MOST_LEADING_FRAMES = 16
+_MOST_ERRORS = 1000
 
 
 def _open(path: Path) -> InputContainer:
@@ -78,7 +79,6 @@ class Source:
         self.path = path
         self.pulse = pulse
         self.container = _open(path)
-        self.origin = (self.container.start_time or 0) / av.time_base
         self.format = self.container.format.name
         codec = self.video and self.video.codec_context
         modern = codec is not None and codec.name in ("h264", "hevc")
@@ -91,7 +91,7 @@ class Source:
         # early, or it may be followed by frames that are shown before it.
         self.lead = 0.2 * self.misstamps
         if self.untimed and modern and info and codec and codec.reorder_depth:
-            self.lead = _MOST_LEADING_FRAMES / info.frame_rate
+            self.lead = _MOST_LEADING_FRAMES / min(info.frame_rate, 30)  # the rate may be a guess
         self.jumpy = self.format in _JUMPY
         self.seekable = self.format not in _RAW
         self.shift = 0  # ticks added to the latest packet to heal jumps
@@ -105,6 +105,14 @@ class Source:
 
     def __exit__(self, *_: object) -> None:
         self.container.close()
+
+    @cached_property
+    def origin(self) -> float:
+        """Time zero. FFmpeg may not find it in a stream that begins between two keyframes."""
+        if self.container.start_time is None and self.jumpy:
+            with Source(self.path) as fresh:
+                return next((float(p.pts * p.time_base) for p in fresh.demux() if p.pts), 0)
+        return (self.container.start_time or 0) / av.time_base
 
     @property
     def video(self) -> VideoStream | None:
@@ -133,16 +141,21 @@ class Source:
     def demux(self, *streams: Stream) -> Iterator[Packet]:
         """Packets from the current position up to the end, or to damage that stops reading."""
         self._unread = False
-        try:
-            for count, packet in enumerate(self.container.demux(*streams)):
-                if count % 512 == 0:
-                    self.pulse()
-                if packet.size:
-                    yield packet
-        except av.FFmpegError:
-            self.cut_off = True
-        except IndexError:  # PyAV, at the end of a file in which a new stream appeared midway
-            pass
+        errors = 0  # since the last packet
+        while errors < _MOST_ERRORS:
+            try:
+                for count, packet in enumerate(self.container.demux(*streams)):
+                    if count % 512 == 0:
+                        self.pulse()
+                    if packet.size:
+                        errors = 0
+                        yield packet
+                break
+            except av.FFmpegError as error:  # a player reads on past bad data
+                errors += 1 if isinstance(error, av.InvalidDataError) else _MOST_ERRORS
+            except IndexError:  # PyAV, at the end of a file in which a new stream appeared midway
+                break
+        self.cut_off |= errors > 0
 
     def _from_the_top(self, index: int) -> Iterator[tuple[float, Packet]]:
         self.shift = 0
