@@ -35,7 +35,7 @@ def probe(path: Path, pulse: Pulse = lambda: None) -> MediaInfo:
 
     with Source(path, pulse=pulse) as source:
         ends, landmarks = _ends(source, source.container.streams[played[0]], promised)
-        cut_off = source.cut_off
+        cut_off = source.cut_off or _ends_inside_a_packet(source)
     duration = max(ends.get(index, 0) for index in played)
     if promised and abs(promised - duration) <= _HEADER_SLACK:
         duration = max(promised, duration) if source.jumpy else promised  # a stream's is a guess
@@ -72,6 +72,12 @@ def _promised_seconds(source: Source) -> float | None:
     if source.format == "avi" and video and video.frames and video.time_base:
         return float(video.frames * video.time_base)  # FFmpeg shrinks `duration` to fit a cut file
     return (source.container.duration or 0) / av.time_base or None
+
+
+def _ends_inside_a_packet(source: Source) -> bool:
+    """A transport stream promises no length, but comes in packets of one size."""
+    size = source.path.stat().st_size
+    return source.format == "mpegts" and all(size % packet for packet in (188, 192, 204))
 
 
 def _first_picture(source: Source, stream: VideoStream) -> MediaInfo:
