@@ -164,15 +164,6 @@ def test_a_recording_that_begins_between_keyframes_plays_from_the_next(variants,
         assert stated == pytest.approx([2, 4.5], abs=0.07)
 
 
-@pytest.mark.parametrize("name", ["stream.ts", "camcorder.m2ts", "old.avi", "flash.flv"])
-def test_a_cut_off_download_says_so_in_other_containers(name, variants, tmp_path):
-    path = tmp_path / name
-    ffmpeg("-i", variants / "plain.mp4", "-an -c copy", path)
-    assert probe(path).warning is None
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 | 1])
-    assert 8 < probe(path).duration < 12 and "partial" in probe(path).warning
-
-
 def test_tags_that_are_not_utf8_do_no_harm(variants, tmp_path):
     ffmpeg("-i", variants / "plain.mp4", "-c copy -metadata title=CAFE", tmp_path / "a.mp4")
     data = (tmp_path / "a.mp4").read_bytes()

@@ -15,6 +15,7 @@ from av.video.stream import VideoStream
 from keyclips.clock import format_time
 from keyclips.errors import MediaError
 from keyclips.media.decoding import Decoder
+from keyclips.media.endings import ends_abruptly
 from keyclips.media.info import MAX_HOURS, MAX_PIXELS, MediaInfo
 from keyclips.media.picture import display_size
 from keyclips.media.source import Packet, Pulse, Source
@@ -35,7 +36,7 @@ def probe(path: Path, pulse: Pulse = lambda: None) -> MediaInfo:
 
     with Source(path, pulse=pulse) as source:
         ends, landmarks = _ends(source, source.container.streams[played[0]], promised)
-        cut_off = source.cut_off or _ends_inside_a_packet(source)
+        cut_off = source.cut_off or ends_abruptly(path, source.format)
     duration = max(ends.get(index, 0) for index in played)
     if promised and abs(promised - duration) <= _HEADER_SLACK:
         duration = max(promised, duration) if source.jumpy else promised  # a stream's is a guess
@@ -72,12 +73,6 @@ def _promised_seconds(source: Source) -> float | None:
     if source.format == "avi" and video and video.frames and video.time_base:
         return float(video.frames * video.time_base)  # FFmpeg shrinks `duration` to fit a cut file
     return (source.container.duration or 0) / av.time_base or None
-
-
-def _ends_inside_a_packet(source: Source) -> bool:
-    """A transport stream promises no length, but comes in packets of one size."""
-    size = source.path.stat().st_size
-    return source.format == "mpegts" and all(size % packet for packet in (188, 192, 204))
 
 
 def _first_picture(source: Source, stream: VideoStream) -> MediaInfo:
