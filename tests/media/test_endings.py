@@ -51,5 +51,5 @@ def test_the_agent_is_told(variants, tmp_path, server):
     path = tmp_path / "windows.wmv"
     ffmpeg("-i", variants / "plain.mp4", RECIPES[path.name], path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    reply = server.call("index_video", path=path)
-    assert "The file is partial" in reply.content[0].text
+    (video,) = server.call("index_video", path=path)["videos"]
+    assert "The file is partial" in video["warning"]
