@@ -15,22 +15,26 @@ _ASF_FILE_PROPERTIES = UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
 def ends_abruptly(path: Path, container: str) -> bool:
     """`container` is FFmpeg's name for the format."""
     size = path.stat().st_size
-    with path.open("rb") as file:
-        head = file.read(_REACH)
-        file.seek(max(size - _REACH, 0))
-        tail = file.read(_REACH)
+    near_end = max(size - _REACH, 0)
     match container:
         case "mpegts":
             return all(size % packet for packet in _TRANSPORT_PACKET_SIZES)
         case "mpeg":
-            return _inside_a_program_packet(tail)
+            return _inside_a_program_packet(_read(path, near_end))
         case "ogg":
-            return _inside_an_ogg_page(tail)
+            return _inside_an_ogg_page(_read(path, near_end))
         case "asf":
-            return size < _promised_asf_bytes(head)
+            return size < _promised_asf_bytes(_read(path, 0))
         case "gif":  # an empty block, and then the trailer, which some writers omit or add to
+            tail = _read(path, near_end)
             return not tail.endswith(b"\x00") and b"\x00;" not in tail[-256:]
     return False
+
+
+def _read(path: Path, offset: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(offset)
+        return file.read(_REACH)
 
 
 def _inside_a_program_packet(tail: bytes) -> bool:

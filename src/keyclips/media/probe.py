@@ -81,7 +81,7 @@ def _first_picture(source: Source, stream: VideoStream) -> MediaInfo:
     too_large = stream.codec_context.width * stream.codec_context.height > MAX_PIXELS
     packets = iter(()) if too_large else source.packets(stream)
     reorders = stream.codec_context.reorder_depth > 0 and not source.untimed
-    opening = list(islice(packets, 2 * _OPENING_FRAMES * reorders))
+    opening = list(islice(packets, 2 * _OPENING_FRAMES)) if reorders else []
     frames = Decoder(source, stream, threads=1).frames(pair[1] for pair in chain(opening, packets))
     if (first := next(frames, None)) is None:
         raise MediaError(
@@ -89,9 +89,10 @@ def _first_picture(source: Source, stream: VideoStream) -> MediaInfo:
             f"the limit of {MAX_PIXELS:,} pixels a frame. Give a copy that plays, scaled down."
         )
     seconds, frame = first
+    shown = [seconds]
     # Stamps that never go back, where frames may be reordered, are wrong if any frames are.
-    doubtful = reorders and _rises([time for time, _ in opening])
-    shown = [seconds, *(time for time, _ in islice(frames, _OPENING_FRAMES * doubtful))]
+    if reorders and _rises([time for time, _ in opening]):
+        shown += [time for time, _ in islice(frames, _OPENING_FRAMES)]
     orientation = (False, False, False)
     if (matrix := frame.side_data.get(Type.DISPLAYMATRIX)) is not None:
         a, b, _, c, d, *_ = struct.unpack("9i", bytes(matrix))
