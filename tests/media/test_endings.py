@@ -24,9 +24,11 @@ def test_a_cut_off_download_says_so(name, variants, tmp_path):
     path = tmp_path / name
     ffmpeg("-i", variants / "plain.mp4", RECIPES[name], path)
     assert probe(path).warning is None
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 1001 | 1])
+    # Half of a Video CD is a whole number of packs, and a cut between packets cannot be seen.
+    into_a_packet = 1000 if name == "video-cd.mpg" else 0
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + into_a_packet | 1])
     info = probe(path)
-    assert 7 < info.duration < 13 and "partial" in info.warning
+    assert 8 < info.duration < 12 and "partial" in info.warning
 
 
 @pytest.mark.parametrize(
