@@ -34,6 +34,7 @@ class Cue(NamedTuple):
     text: str
     language: str | None = None
     main: bool = True  # False for a film's further subtitle languages
+    speaker: str | None = None
 
 
 class Model(BaseModel):
@@ -81,6 +82,7 @@ class Segment(Model):
     source: WordSource
     text: str
     language: str | None = _optional()
+    speaker: str | None = _optional()
 
 
 class Clip(Model):

@@ -83,4 +83,9 @@ def _close_ups(db: Database) -> None:
     db.execute("ALTER TABLE chunks ADD COLUMN close_ups BLOB")
 
 
-NAMES = ["001_first", "002_close_ups"]
+@migrations(name="003_speakers")
+def _speakers(db: Database) -> None:
+    db.execute("ALTER TABLE segments ADD COLUMN speaker TEXT")
+
+
+NAMES = ["001_first", "002_close_ups", "003_speakers"]

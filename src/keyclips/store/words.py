@@ -16,7 +16,7 @@ _MOST_TERMS = 48
 _NEAR_SECONDS = 4
 _NEIGHBOUR_CREDIT = 0.8  # a sentence often runs over two cues, and a slide has several lines
 _LISTED = "(SELECT value FROM json_each(?))"
-_COLUMNS = "track_id, start_seconds, end_seconds, text, language, main"
+_COLUMNS = "track_id, start_seconds, end_seconds, text, language, main, speaker"
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Hit:
 def add(db: Database, track_id: int, cues: Iterable[Cue]) -> None:
     for cue in cues:
         row = db.execute(
-            f"INSERT INTO segments ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", [track_id, *cue]
+            f"INSERT INTO segments ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)", [track_id, *cue]
         )
         db.execute(
             "INSERT INTO segments_fts (rowid, terms) VALUES (?, ?)",

@@ -48,8 +48,8 @@ def segments_between(
     def is_wanted(cue: Cue) -> bool:
         return (cue.language or "").startswith(language) if language else cue.main
 
-    def block(row: tuple[int, Cue]) -> tuple[float, int, float, str]:
-        return row[1].start, row[0], row[1].end, row[1].language or ""
+    def block(row: tuple[int, Cue]) -> tuple[float, int, float, str, str]:
+        return row[1].start, row[0], row[1].end, row[1].language or "", row[1].speaker or ""
 
     rows = sorted((r for r in words.between(db, tracks, start, end) if is_wanted(r[1])), key=block)
     return [
@@ -59,8 +59,9 @@ def segments_between(
             source=cast("WordSource", tracks[track_id].kind),
             text="\n".join(cue.text for _, cue in group),
             language=spoken_in or None,
+            speaker=speaker or None,
         )
-        for (first, track_id, last, spoken_in), group in groupby(rows, key=block)
+        for (first, track_id, last, spoken_in, speaker), group in groupby(rows, key=block)
     ]
 
 
