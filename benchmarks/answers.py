@@ -9,6 +9,7 @@ from benchmarks import footage, harness
 from benchmarks.footage import Labelled
 from keyclips.evaluation import runner
 from keyclips.evaluation.datasets import Question
+from keyclips.functions import default_library
 
 
 async def _over_mcp(video: Labelled) -> None:
@@ -46,7 +47,8 @@ def main() -> None:
             continue
         setting = runner.Setting(None if name == "none" else name, 8, subtitles=False)
         (args.work / "answers.jsonl").unlink(missing_ok=True)
-        outcomes, _ = runner.run(questions, [setting], args.work / "answers.jsonl", lambda _: None)
+        log = args.work / "answers.jsonl"
+        outcomes, _ = runner.run(default_library(), questions, [setting], log, lambda _: None)
         print(f"{name}: {sum(o.right for o in outcomes)} of {len(outcomes)}", flush=True)
 
 

@@ -20,8 +20,9 @@ import psutil
 from mcp import Client, StdioServerParameters
 
 from keyclips.cli.printing import table
-from keyclips.models.encoder import open_encoder
-from keyclips.tools.core.session import close_sessions, current_session
+from keyclips.functions import close_default_libraries, default_library
+from keyclips.jobs.versions import VideoTracks
+from keyclips.runtime.caller import Caller
 
 KEYCLIPS = [sys.executable, "-m", "keyclips"]
 
@@ -42,7 +43,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 def use_home(work: Path, name: str, *, empty: bool = False, **settings: str) -> Path:
     """Point this process and its children at an index whose models are already converted."""
-    close_sessions()
+    close_default_libraries()
     for key in [key for key in os.environ if key.startswith("KEYCLIPS_")]:
         if key not in ("KEYCLIPS_DEVICE", "KEYCLIPS_ANSWER_MODEL"):
             del os.environ[key]
@@ -57,6 +58,11 @@ def use_home(work: Path, name: str, *, empty: bool = False, **settings: str) -> 
     settings |= {"home": str(home), "allowed_dirs": str(work)}
     os.environ.update({f"KEYCLIPS_{key.upper()}": value for key, value in settings.items()})
     return home
+
+
+def tracks_of(video: Path) -> VideoTracks:
+    library = default_library()
+    return library.jobs.tracks([library.catalog.find(Caller(), str(video))])[0]
 
 
 def client(command: Sequence[str] = (*KEYCLIPS, "serve")) -> Client:
@@ -120,7 +126,6 @@ def report(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) 
 
 def remember_text_vectors() -> None:
     """For benchmarks of quality, which ask the same queries many times. Never while timing."""
-    session = current_session()
-    tower = open_encoder(session.encoder, session.settings).texts()
+    tower = default_library().retriever.encoder(Caller()).texts()
     encode = cache(tower.encode)
     tower.encode = lambda texts: encode(tuple(texts))

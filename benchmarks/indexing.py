@@ -11,9 +11,8 @@ import numpy as np
 import keyclips
 from benchmarks import footage, harness
 from benchmarks.footage import Labelled, is_right
-from keyclips.tools.caller import Caller
-from keyclips.tools.core import demand, lookup, pictures
-from keyclips.tools.core.session import current_session
+from keyclips.functions import default_library
+from keyclips.selection.timeline import Timeline
 
 
 def _baseline(what: str, source: Path, target: Path, times: int = 1) -> float:
@@ -24,10 +23,8 @@ def _baseline(what: str, source: Path, target: Path, times: int = 1) -> float:
     return time.perf_counter() - began + (times - 1) * float(printed or 0)
 
 
-def _timeline(video: Labelled) -> pictures.Timeline:
-    session = current_session()
-    found = lookup.find(session, Caller(), str(video.path))
-    return pictures.timeline_of(session, demand.read_tracks(session, found)["picture"])
+def _timeline(video: Labelled) -> Timeline:
+    return default_library().retriever.timeline(harness.tracks_of(video.path)["picture"])
 
 
 def _kept(video: Labelled, plain: np.ndarray, texts: np.ndarray, kinds: tuple[str, ...]) -> str:

@@ -7,11 +7,12 @@ import anyio
 import psutil
 
 from benchmarks import harness, synthetic
-from keyclips.models import queries
-from keyclips.store import tracks, videos
-from keyclips.tools.caller import Caller
-from keyclips.tools.core import pictures, searching
-from keyclips.tools.core.session import current_session
+from keyclips.functions import default_library
+from keyclips.jobs.versions import VideoTracks
+from keyclips.results import Moment
+from keyclips.retrieval import moments
+from keyclips.retrieval.relevance import Search
+from keyclips.runtime.caller import Caller
 
 
 async def _over_mcp(texts: list[str]) -> tuple[float, float, float]:
@@ -27,23 +28,21 @@ async def _over_mcp(texts: list[str]) -> tuple[float, float, float]:
 
 
 def _agreement(texts: list[str]) -> str:
-    session = current_session()
-    encoder = pictures.ready_encoder(session, Caller())
-    with session.store.read() as db:
-        ids = [video.id for video in videos.everything(db)]
-        everyone = [own["picture"] for own in tracks.of_videos(db, ids, session.encoder).values()]
-    same = 0
+    """Searching each video by itself is exact."""
+    library, caller = default_library(), Caller()
+    everyone = library.jobs.tracks(library.catalog.access(caller).videos())
+
+    def best(scope: list[VideoTracks], text: str) -> list[Moment]:
+        return moments.find(library.retriever, caller, scope, Search(text)).moments
+
+    harness.remember_text_vectors()
+    same = total = 0
     for text in texts:
-        query = queries.for_search(encoder, text)
-        quick, exact = (
-            {
-                (f.track.id, f.stretch.peak)
-                for f in searching.by_pictures(session, everyone, query, 10, exact=on)
-            }
-            for on in (False, True)
-        )
-        same += len(quick & exact)
-    return f"{same} of {10 * len(texts)}"
+        quick = best(everyone, text)
+        alone = sorted((m.score for own in everyone for m in best([own], text)), reverse=True)
+        same += sum(moment.score >= alone[len(quick) - 1] for moment in quick)
+        total += len(quick)
+    return f"{same} of {total}"
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ import anyio
 import keyclips
 from benchmarks import footage, harness, synthetic
 from benchmarks.footage import Labelled
-from keyclips.tools.core import answering
+from keyclips.answering import model
 
 _BARE_SERVER = """
 from mcp.server.mcpserver import MCPServer
@@ -111,14 +111,14 @@ async def _frames(video: Labelled, work: Path) -> list[Row]:
 
 def _answers(video: Labelled) -> Row:
     """In this process, where the time spent inside the model's process can be told apart."""
-    from keyclips.indexing.children import Child
+    from keyclips.runtime.children import Child
 
     inner, call = [], Child.call
 
     def timed(child: Child, function, *arguments, **options):
         began = time.perf_counter()
         result = call(child, function, *arguments, **options)
-        if function is answering._generate:
+        if function is model._generate:
             inner.append(time.perf_counter() - began)
         return result
 

@@ -8,12 +8,12 @@ import numpy as np
 import keyclips
 from benchmarks import footage, harness
 from keyclips.arrays import unit
+from keyclips.functions import default_library
 from keyclips.media.identity import stamp
+from keyclips.media.info import PROBE_VERSION
 from keyclips.store import pictures, tracks, videos
 from keyclips.store.pictures import CHUNK_SECONDS, Chunk
-from keyclips.tools.caller import Caller
-from keyclips.tools.core import demand, lookup
-from keyclips.tools.core.session import current_session
+from keyclips.tracks import KINDS
 
 # Lengths of the noise: what sets one take of a scene apart from another, and one frame from the next.
 _TAKE, _FRAME = 0.35, 0.1
@@ -24,10 +24,9 @@ class Maker:
         harness.use_home(work, "selection")
         self.real = footage.splice(footage_folder, work)
         keyclips.index_video(self.real.path, until="complete")
-        session = current_session()
-        self._video = lookup.find(session, Caller(), str(self.real.path))
-        self._track = demand.read_tracks(session, self._video)["picture"]
-        with session.store.read() as db:
+        own = harness.tracks_of(self.real.path)
+        self._video, self._track = own.video, own["picture"]
+        with default_library().store.read() as db:
             self._chunks = pictures.load(db, self._track.id)[:-1]
             self._previews = {
                 time: pictures.preview(db, self._track.id, time)[1]
@@ -49,19 +48,23 @@ class Maker:
 
     def add(self, name: str, hours: int, *, all_previews: bool = False) -> Path:
         """A complete video in the current home. Its file is a stand-in that cannot be decoded."""
-        path, session = self._work / "stand-ins" / f"{name}.mp4", current_session()
+        path, library = self._work / "stand-ins" / f"{name}.mp4", default_library()
         path.parent.mkdir(exist_ok=True)
         path.write_text(name)
         info = replace(self._video.info, duration=hours * 3600.0, picture_end=hours * 3600.0)
-        with session.store.write() as db:
+        with library.store.write() as db:
             videos.remember(
-                db, name, asdict(info), videos.Location(str(path), stamp(path), True, None)
+                db,
+                name,
+                asdict(info),
+                PROBE_VERSION,
+                videos.Location(str(path), stamp(path), True, None),
             )
-            tracks.add(db, name, "picture", self._track.model, self._track.recipe)
-            tracks.add(db, name, "subtitles", "", "")
-            own = tracks.of_videos(db, [name], self._track.model)[name]
-            for track in own.values():
-                tracks.advance(db, track, level=3 if track.kind == "picture" else 1)
+            real = self._track
+            picture = tracks.add(db, name, "picture", real.variant, real.recipe, real.version)
+            subtitles = tracks.add(db, name, "subtitles", "[]", "", KINDS["subtitles"].version)
+            tracks.advance(db, picture, level=3)
+            tracks.advance(db, subtitles, level=1)
             for number in range(hours * 3600 // CHUNK_SECONDS):
                 real = self._chunks[self._chance.integers(len(self._chunks))]
                 chunk = self._perturbed(real, number)
@@ -69,7 +72,5 @@ class Maker:
                     chunk.samples["time"].tolist(), real.samples["time"].tolist(), strict=True
                 )
                 previews = [(new, self._previews[old]) for new, old in times]
-                pictures.save(
-                    db, own["picture"].id, chunk, dict(previews[: None if all_previews else 1])
-                )
+                pictures.save(db, picture.id, chunk, dict(previews[: None if all_previews else 1]))
         return path

@@ -18,6 +18,7 @@ from keyclips.media.probe import probe
 from keyclips.media.sound import sound_blocks
 from keyclips.models import catalogue, hub, speech
 from keyclips.results import Cue
+from keyclips.settings import Settings
 from tests.support import videos
 
 # What is said or shown, and a question that only those words answer.
@@ -70,9 +71,10 @@ def _start_errors(heard: list[Cue], written: list[Cue]) -> list[float]:
 def _speech(folder: Path, work: Path) -> None:
     from transformers import pipeline
 
-    home, model = harness.use_home(work, "words"), hub.fetch(catalogue.WHISPER_BASE)
+    harness.use_home(work, "words", device="cpu")
+    model = hub.fetch(catalogue.WHISPER_BASE)
     stock = pipeline("automatic-speech-recognition", str(model))
-    ours = speech.open_transcriber(speech.converted_folder(model, home / "models"), "cpu")
+    ours = speech.open_transcriber(catalogue.WHISPER_BASE, Settings(), print)
     files = sorted(folder.glob("*.mp4"))
     written = [subtitles.read_file(sidecars.find(path)[0][0], None) for path in files]
     sounds = [

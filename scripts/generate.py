@@ -22,7 +22,7 @@ AUTHOR = {"name": "The keyclips authors"}
 MARK = "<!-- Written by scripts/generate.py; edit the code instead. -->"
 
 _TOOLS_INTRO = """\
-Each tool is an MCP tool, a command and a Python function with the same arguments and result.
+Each tool is an MCP tool, a command, and a method of `keyclips.Library`, with the same arguments and result.
 
 - `video` is an id, a path (`~`, relative and `file://` work), or a file name that is unique in the
   index. A time is seconds or a clock time: `90`, `"90.5"`, `"1:30"`, `"01:02:03.5"`.
@@ -63,20 +63,21 @@ def tools_page() -> Iterator[str]:
     yield from ("# Tools", "", MARK, "", _TOOLS_INTRO)
     for tool in TOOLS.values():
         schema = tool.schema()
-        yield from ("", f"## {tool.name}", "", f"Command: `keyclips {tool.command}`", "")
+        yield from ("", f"## {tool.name}", "", f"Command: `keyclips {tool.command.name}`", "")
         yield from (tool.description, "", "| argument | type | default | meaning |")
         yield "| --- | --- | --- | --- |"
         for name, field in schema["properties"].items():
             default = f"`{json.dumps(field['default'])}`" if "default" in field else ""
             default = "required" if name in schema.get("required", ()) else default
             yield f"| `{name}` | {_kind(field)} | {default} | {field.get('description', '')} |"
-        hints = get_type_hints(tool.function, localns={"Parameters": object})
+        hints = get_type_hints(tool.function, localns={"Parameters": object, "Library": object})
         yield from ("", f"Result: {_fields(hints['return'])}.")
 
 
 def settings_page() -> Iterator[str]:
     yield from ("# Settings", "", MARK, "")
     yield "Settings are environment variables. For an MCP client, put them in the `env` of the server's entry."
+    yield "In Python, `Library` also takes each as a keyword, in lower case and without `KEYCLIPS_`."
     yield from ("", "| variable | default | meaning |", "| --- | --- | --- |")
     for name, field in Settings.model_fields.items():
         plain = isinstance(field.default, str | int | float)

@@ -6,16 +6,23 @@ from hypothesis import settings
 
 import keyclips
 from examples import sample_video
+from keyclips.functions import close_default_libraries
 from keyclips.models import catalogue, hub, queries
 from keyclips.models.encoder import Encoder
 from keyclips.settings import Settings
-from keyclips.tools.core.session import close_sessions
 from tests.support import programs, videos
 from tests.support.clients import connect
 from tests.support.variants import make_variants
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """`-m "not models"` is the quick tier."""
+    for item in items:
+        if {"encoder", "smolvlm"} & set(item.fixturenames):
+            item.add_marker("models")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -79,7 +86,7 @@ def home(encoder, media, tmp_path, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     _enter_home(monkeypatch, home, encoder, [media, tmp_path])
     yield home
-    close_sessions()
+    close_default_libraries()
 
 
 @pytest.fixture(scope="session")
@@ -88,7 +95,7 @@ def _sample_index(encoder, sample, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         _enter_home(patch, home, encoder, [sample.parent])
         keyclips.index_video(sample, until="complete")
-        close_sessions()
+        close_default_libraries()
     return home
 
 
@@ -98,6 +105,13 @@ def indexed(home, _sample_index, sample):
     for file in _sample_index.glob("index.db*"):
         shutil.copy(file, home)
     return sample
+
+
+@pytest.fixture
+def library(tmp_path_factory):
+    """An empty library without models. It can index the subtitles of files that have only sound."""
+    with keyclips.Library(tmp_path_factory.mktemp("home"), speech_model="off") as library:
+        yield library
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Investigate hours of local video: index once, pick the key clips, look, answer.
 
-The functions here are the MCP tools themselves. docs/usage.md shows how to use them.
+The MCP tools are the methods of `Library`, and also functions on a default one.
+docs/usage.md shows how to use them.
 """
 
 from importlib import import_module
@@ -10,8 +11,7 @@ from keyclips.errors import KeyclipsError
 from keyclips.version import __version__
 
 if TYPE_CHECKING:
-    from keyclips.selection.lengths import Parameters
-    from keyclips.tools import (
+    from keyclips.functions import (
         answer_question,
         export_clip,
         forget_video,
@@ -23,9 +23,12 @@ if TYPE_CHECKING:
         search_videos,
         select_key_clips,
     )
+    from keyclips.library import Library
+    from keyclips.selection.lengths import Parameters
 
 __all__ = [
     "KeyclipsError",
+    "Library",
     "Parameters",
     "__version__",
     "answer_question",
@@ -45,8 +48,8 @@ def __getattr__(name: str) -> Any:
     """Names load on first use, so that each child process imports only what its job needs."""
     if name not in __all__:
         raise AttributeError(f"module 'keyclips' has no attribute {name!r}")
-    home = "keyclips.selection.lengths" if name == "Parameters" else "keyclips.tools"
-    return getattr(import_module(home), name)
+    module = {"Library": "library", "Parameters": "selection.lengths"}.get(name, "functions")
+    return getattr(import_module(f"keyclips.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -2,6 +2,8 @@
 
 import re
 
+from keyclips.errors import InputError
+
 _CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)s?")
 
 
@@ -36,3 +38,21 @@ def format_time(seconds: float, decimals: int = 2) -> str:
     whole, _, fraction = f"{rest:.{decimals}f}".partition(".")
     text = f"{hours}:{minutes:02}:{whole:0>2}" if hours else f"{minutes}:{whole:0>2}"
     return f"{text}.{fraction.rstrip('0')}".rstrip(".")
+
+
+def span_of(
+    start: float | str | None, end: float | str | None, duration: float
+) -> tuple[float, float]:
+    """The half-open range that was asked for. An end past the video's end is the video's end."""
+    first = parse_time(start or 0)
+    last = duration if end is None else parse_time(end)
+    if first >= duration:
+        raise InputError(
+            f"start ({format_time(first, 3)}) is past the end: the video lasts "
+            f"{format_time(duration, 3)} ({duration:g} s). Give an earlier time."
+        )
+    if first >= last:
+        raise InputError(
+            f"start ({first:g} s) must be before end ({last:g} s). Swap them or widen the range."
+        )
+    return first, min(last, duration)

@@ -1,15 +1,11 @@
 """What the tools return. The same model is the MCP text, the `--json` output and the API value."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-State = Literal["queued", "searchable", "ready", "complete", "failed"]
-TrackState = Literal["queued", "working", "complete", "failed"]
-TrackKind = Literal["picture", "subtitles", "speech", "screen"]
-WordSource = Literal["subtitles", "speech", "screen"]
-Match = Literal["strong", "weak", "none"]
+from keyclips.states import Match, SourceState, State, TaskState, TrackState
 
 Seconds = Annotated[float, AfterValidator(lambda seconds: round(seconds, 3))]
 Score = Annotated[float, AfterValidator(lambda score: round(score, 4))]
@@ -35,6 +31,7 @@ class Cue(NamedTuple):
     language: str | None = None
     main: bool = True  # False for a film's further subtitle languages
     speaker: str | None = None
+    box: tuple[float, ...] | None = None  # on the screen: left, top, right, bottom, as fractions
 
 
 class Model(BaseModel):
@@ -65,7 +62,7 @@ class VideoStatus(Model):
     tracks: dict[str, TrackStatus] = Field(default_factory=dict)
     seconds_left: int | None = _optional()
     """An estimate for the step under way."""
-    source: Literal["missing", "changed"] | None = _optional()
+    source: SourceState | None = _optional()
     warning: str | None = _optional()
     error: str | None = _optional()
 
@@ -79,7 +76,7 @@ class Videos(Result):
 class Segment(Model):
     start_seconds: Seconds
     end_seconds: Seconds
-    source: WordSource
+    source: str
     text: str
     language: str | None = _optional()
     speaker: str | None = _optional()
@@ -126,7 +123,7 @@ class KeyClips(Evidence):
 
 
 class Answer(Evidence):
-    state: Literal["working", "done"]
+    state: TaskState
     answer: str | None = None
     choice: int | None = None
     model: str | None = None
@@ -148,7 +145,7 @@ class Moment(Model):
     start_seconds: Seconds
     end_seconds: Seconds
     peak_seconds: Seconds
-    source: TrackKind
+    source: str
     text: str | None = None
     match: Match
     score: Score
@@ -181,7 +178,7 @@ class Overview(Result):
 
 
 class Export(Result):
-    state: Literal["working", "done"]
+    state: TaskState
     path: str | None
     start_seconds: Seconds | None = _optional()
     end_seconds: Seconds | None = _optional()

@@ -1,8 +1,8 @@
-"""Settings, read from `KEYCLIPS_*` environment variables."""
+"""Settings, given to a `Library` or read from `KEYCLIPS_*` environment variables."""
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
@@ -85,9 +85,17 @@ class Settings(BaseSettings):
     stall_seconds: float = Field(
         default=30,
         gt=0,
-        description="How long a decoder may go without progress before it is stopped. Calls that "
-        "return frames stop it after 15 s at most.",
+        description="How long a decoder or a model may go without progress before it is stopped. "
+        "Calls that return frames wait 15 s at most; downloads and answers, four times as long.",
     )
+    verbose: bool = Field(
+        default=False, description="Write each step to the log, and show the log on stderr."
+    )
+
+    @property
+    def long_stall_seconds(self) -> float:
+        """For downloads and answers, whose progress comes in large steps."""
+        return 4 * self.stall_seconds
 
     def readable_folders(self) -> tuple[Path, ...]:
         """The folders that MCP callers may read, with links resolved."""
@@ -111,10 +119,17 @@ class Settings(BaseSettings):
         return self.home / name
 
 
-def load_settings() -> Settings:
-    """Read the environment, naming any variable that is wrong."""
+def load_settings(**given: Any) -> Settings:
+    """The environment supplies what is not `given`. An error names the setting that is wrong."""
+    if unknown := given.keys() - Settings.model_fields.keys():
+        raise InputError(
+            f"There is no setting {min(unknown)!r}. Use: {', '.join(Settings.model_fields)}."
+        )
     try:
-        return Settings()
+        return Settings(**given)
     except ValidationError as error:
-        problems = (f"KEYCLIPS_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        problems = (
+            f"{name if name in given else f'KEYCLIPS_{name.upper()}'}: {message}"
+            for name, message in ((str(e["loc"][0]), e["msg"]) for e in error.errors())
+        )
         raise InputError("; ".join(problems) + ". Correct or unset it.") from None

@@ -8,14 +8,12 @@ import pytest
 from PIL import Image
 
 import keyclips
+from keyclips.functions import default_library
 from keyclips.media.frames import FrameReader
 from keyclips.media.images import from_jpeg
 from keyclips.media.probe import probe
 from keyclips.store import pictures
-from keyclips.tools.caller import Caller
-from keyclips.tools.core import demand, lookup
-from keyclips.tools.core.pictures import timeline_of
-from keyclips.tools.core.session import current_session
+from tests.support.stored import timeline_of, tracks_of
 from tests.support.timecode import read_timecode
 from tests.support.variants import H264, encode, ffmpeg, frame_times, x264
 
@@ -65,11 +63,10 @@ def test_every_case_is_indexed_at_its_true_times(cases, variants, home, monkeypa
             assert video.duration_seconds == pytest.approx(case["duration"], abs=0.05)
             assert [video.width, video.height] == case["display_size"]
             assert ("partial" in (video.warning or "")) == (case["outcome"] == "partial")
-            session = current_session()
-            track = demand.read_tracks(session, lookup.find(session, Caller(), name))["picture"]
-            line = timeline_of(session, track).keep(timeline_of(session, track).embedded)
+            track, line = tracks_of(name)["picture"], timeline_of(name)
+            line = line.keep(line.embedded)
             for time, seconds in zip(line.times, line.seconds, strict=True):
-                with session.store.read() as db:
+                with default_library().store.read() as db:
                     reading = read_timecode(from_jpeg(pictures.preview(db, track.id, time)[1]))
                 stated = reading.seconds - case["timecode_offset"]
                 assert stated == pytest.approx(seconds, abs=case["tolerance"])

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import keyclips
+from keyclips.functions import close_default_libraries
 from keyclips.models.encoder_torch import TorchImages
-from keyclips.tools.core.session import close_sessions
 from tests.support import random_models, videos
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
@@ -35,5 +35,5 @@ def test_a_7b_qwen_answers_at_a_budget_of_32(siglip, tmp_path, monkeypatch):
     video = videos.timecoded(tmp_path / "hd.mp4", seconds=65, fps=5, size=(1280, 720))
     assert keyclips.index_video(video).videos[0].state == "complete"
     answer = keyclips.answer_question(video, "Which?", ["a", "b"], budget=32, strategy="f2c")
-    close_sessions()
+    close_default_libraries()
     assert answer.model == str(qwen) and 5000 < answer.visual_tokens <= 32 * 598

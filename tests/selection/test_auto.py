@@ -47,7 +47,8 @@ def test_clips_never_cross_a_cut_or_an_excluded_range(seed, count):
     line = timeline(varied(count, seed), cuts=chance.integers(0, count, count // 3))
     line = line.within([(0, count // 2), (count // 2 + 1, count)])
     scores = chance.normal(size=len(line))
-    for pick in strategies.automatic(line, scores, scores, 8, (640, 360), Parameters()).picks:
+    given_ = strategies.Candidates(line, scores, scores, 8, (640, 360), Parameters())
+    for pick in strategies.automatic(given_).picks:
         assert len(set(line.shots[list(pick.samples)])) == 1
         assert np.all(np.diff(line.times[list(pick.samples)]) == 1)
 

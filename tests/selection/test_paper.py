@@ -1,5 +1,7 @@
 """The paper's equations on cases worked by hand, and what must hold for any input."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +11,9 @@ from keyclips.arrays import unit
 from keyclips.selection import anchors, budget, lengths, strategies
 from keyclips.selection.budget import Pick
 from keyclips.selection.lengths import Parameters
+from keyclips.selection.strategies import Candidates
 from keyclips.selection.timeline import subtract
+from keyclips.tools.arguments import StrategyName
 from tests.support.timelines import timeline
 
 HD = (1280, 720)
@@ -72,7 +76,7 @@ def test_equation_8_weighs_relevance_against_length():
 
     def length(peak):
         scores[10] = peak
-        (pick,) = strategies.f2c(line, scores, 1, HD, Parameters(), fixed=False).picks
+        (pick,) = strategies.f2c(Candidates(line, scores, scores, 1, HD, Parameters())).picks
         return len(pick.samples)
 
     # One frame scores peak + 0.05/4, and four score peak/4 + 0.05: they tie at a peak of 0.05.
@@ -110,13 +114,9 @@ def test_no_strategy_passes_the_budget_or_shows_a_frame_twice(seed, count, k, si
     chance = np.random.default_rng(seed)
     line = timeline(unit(chance.normal(size=(count, 6)) + 2), cuts=chance.integers(0, count, 4))
     scores, given_ = chance.normal(0.1, 0.03, count), Parameters(anchor_ratio=ratio)
-    for selection in (
-        strategies.f2c(line, scores, k, size, given_, fixed=False),
-        strategies.f2c(line, scores, k, size, given_, fixed=True),
-        strategies.automatic(line, scores, (scores - 0.1) / 0.03, k, size, given_),
-        strategies.stills("top_k", scores, k, size),
-        strategies.q_frame(scores, k, size),
-    ):
+    given_ = Candidates(line, scores, (scores - 0.1) / 0.03, k, size, given_)
+    for name in ("f2c", "f2c_fixed", "auto", "top_k", "q_frame"):
+        selection = strategies.STRATEGIES[name].select(given_)
         samples = [sample for pick in selection.picks for sample in pick.samples]
         assert samples and samples == sorted(set(samples))
         assert selection.tokens <= budget.token_budget(k, size)
@@ -129,3 +129,7 @@ def test_subtracting_leaves_exactly_the_rest(holes, point):
     holes = [(start, start + length) for start, length in holes]
     left = any(start <= point < end for start, end in subtract((5, 25), holes))
     assert left == (5 <= point < 25 and not any(start <= point < end for start, end in holes))
+
+
+def test_the_tools_offer_every_strategy():
+    assert set(get_args(StrategyName)) == set(strategies.STRATEGIES)

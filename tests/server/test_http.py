@@ -4,9 +4,8 @@ from http.client import HTTPConnection
 import pytest
 from starlette.testclient import TestClient
 
-from keyclips import KeyclipsError
+from keyclips import KeyclipsError, Library
 from keyclips.server.http import http_app
-from keyclips.settings import Settings
 from tests.support import programs
 from tests.support.clients import connect
 
@@ -51,7 +50,7 @@ def test_sixteen_clients_get_right_answers_from_one_copy_of_each_model(smolvlm, 
 @pytest.mark.parametrize("given", [{}, {"token": TOKEN}, {"allowed_dirs": "."}])
 def test_another_address_demands_a_token_and_folders(given):
     with pytest.raises(KeyclipsError, match=r"KEYCLIPS_TOKEN.*KEYCLIPS_ALLOWED_DIRS"):
-        http_app(Settings(**given), "0.0.0.0")
+        http_app(Library(**given), "0.0.0.0")
 
 
 @pytest.mark.parametrize(
@@ -67,7 +66,7 @@ def test_another_address_demands_a_token_and_folders(given):
 )
 def test_beyond_loopback_the_token_host_and_origin_are_checked(headers, status):
     """In memory: no socket is opened."""
-    app = http_app(Settings(token=TOKEN, allowed_dirs="."), "0.0.0.0", ["gpu.test"])
+    app = http_app(Library(token=TOKEN, allowed_dirs="."), "0.0.0.0", ["gpu.test"])
     usual = {"Authorization": f"Bearer {TOKEN}", "Accept": "application/json, text/event-stream"}
     with TestClient(app, "http://gpu.test:8000") as client:
         assert client.post("/mcp", json=HELLO, headers=usual | headers).status_code == status

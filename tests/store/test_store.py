@@ -13,61 +13,6 @@ from keyclips.results import Cue
 from keyclips.store import codes, pictures, schema, tracks, videos, words
 from keyclips.store.database import Store
 
-LINES = [
-    "Le CAFÉ ouvre à huit heures",
-    "The pump's serial number is XK-4471",
-    "A spare is kept as XK-4472",
-    "我们明天在北京大学开会",
-    "東京タワーは赤いです",
-    "Привет, ёлка",
-    "We moved the launch to Thursday",
-    "To be or not to be",
-    "A man is playing outside",
-]
-
-
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    store = Store(tmp_path_factory.mktemp("words"))
-    with store.write() as db:
-        videos.remember(db, "v1", {"duration": 1}, videos.Location("a", "", False, None))
-        tracks.add(db, "v1", "subtitles", "", None)
-        words.add(db, 1, [Cue(20 * n, 20 * n + 2, line) for n, line in enumerate(LINES)])
-    return store
-
-
-@pytest.mark.parametrize(
-    ("query", "line"),
-    [
-        ("cafe", 0),
-        ("What is the serial number of the pump?", 1),
-        ("xk4471", 1),
-        ("XK-4472", 2),
-        ("北京", 3),
-        ("明天在哪里开会？", 3),  # noqa: RUF001
-        ("タワー", 4),
-        ("ЕЛКА", 5),
-        ("When are we launching?", 6),
-        ("to be or not to be", 7),
-    ],
-)
-def test_search_finds_the_line(query, line, library):
-    with library.read() as db:
-        best = words.search(db, [1], query)[0]
-    assert best.cue.text == LINES[line] and best.coverage >= 0.45
-
-
-def test_half_a_query_is_not_a_whole_match(library):
-    with library.read() as db:
-        assert words.search(db, [1], "a man playing the piano")[0].coverage < 0.75
-        assert words.search(db, [1], "XK-9999") == []
-
-
-@given(st.text(alphabet=st.sampled_from("\"'*^():-+{} ;%_\\aNEAROD1北é"), max_size=30))
-def test_any_text_is_only_text(library, query):
-    with library.read() as db:
-        assert all(0 < hit.coverage <= 1 for hit in words.search(db, [1], query, [query]))
-
 
 @given(st.integers(0, 10**6), st.sampled_from([7, 32, 768]), st.floats(0.001, 1))
 def test_codes_bound_each_chunks_best_score(seed, dimensions, spread):
@@ -132,8 +77,8 @@ def test_a_database_from_a_newer_release_is_refused_untouched(newer, tmp_path):
 def test_a_step_on_a_track_that_has_moved_on_stores_nothing(tmp_path):
     store = Store(tmp_path)
     with store.write() as db:
-        videos.remember(db, "v1", {}, videos.Location("a", "", False, None))
-        tracks.add(db, "v1", "speech", "", None)
+        videos.remember(db, "v1", {}, 1, videos.Location("a", "", False, None))
+        tracks.add(db, "v1", "speech", "", None, 1)
         stale = tracks.get(db, 1)
         tracks.advance(db, stale, progress=0.5)
     with pytest.raises(tracks.SupersededError), store.write() as db:

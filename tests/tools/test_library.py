@@ -7,16 +7,15 @@ import pytest
 
 import keyclips
 from examples.sample_video import photograph
+from keyclips.functions import default_library
 from keyclips.store import tracks
-from keyclips.tools.core.session import current_session
 from tests.support import videos
 
 
 def stored_tracks():
-    session = current_session()
-    with session.store.read() as db:
+    with default_library().store.read() as db:
         ids = [video.video_id for video in keyclips.list_videos().videos]
-        return tracks.of_videos(db, ids, session.encoder)
+        return tracks.of_videos(db, ids)
 
 
 def test_known_content_costs_no_work_wherever_it_is(indexed, tmp_path):

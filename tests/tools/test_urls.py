@@ -8,10 +8,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import keyclips
-from keyclips.indexing import inside
-from keyclips.indexing.children import Child
 from keyclips.media import download
 from keyclips.media.probe import probe
+from keyclips.runtime.child import report
+from keyclips.runtime.children import Child
 from tests.support import programs, videos
 from tests.support.variants import ffmpeg
 
@@ -71,7 +71,7 @@ def test_a_redirect_is_checked_like_the_first_address(site, tmp_path):
     url, child = f"http://{site()}/to/{site('127.0.0.2')}/cat.mp4", Child("downloader")
     with pytest.raises(keyclips.KeyclipsError, match=r"leads to 127\.0\.0\.2"):
         child.call(
-            download.download, url, tmp_path, 10**9, partial(str.__eq__, "127.0.0.1"), inside.report
+            download.download, url, tmp_path, 10**9, partial(str.__eq__, "127.0.0.1"), report
         )
     child.stop()
     assert all(path.startswith("/to/") for path in site.requests) and site.requests

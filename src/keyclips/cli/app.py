@@ -18,7 +18,7 @@ def build_app(wanted: str | None = None) -> App:
         version=__version__,
         help_format="plaintext",
     )
-    tools = {tool.command: tool for tool in TOOLS.values()}
+    tools = {tool.command.name: tool for tool in TOOLS.values()}
     others: dict[str, Callable[..., None]] = {
         "serve": commands.serve,
         "install": commands.install,

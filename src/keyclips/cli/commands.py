@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from keyclips.cli.startup import importing
+from keyclips.cli.startup import Verbose, importing, open_library
 from keyclips.errors import InputError
 from keyclips.tools.arguments import DEFAULT_BUDGET, StrategyName
 
@@ -33,27 +33,22 @@ def serve(
     allow_host: Annotated[
         list[str] | None, _Many, Parameter(help="Further names by which clients reach this machine")
     ] = None,
+    verbose: Verbose = False,
 ) -> None:
     """Run the MCP server."""
-    from keyclips.settings import load_settings
+    from keyclips.runtime.children import stop_all
 
-    if allow:
-        os.environ["KEYCLIPS_ALLOWED_DIRS"] = _joined(allow)
-    settings = load_settings()
-    if http:
-        from keyclips.server.http import serve_http
+    settings = {"allowed_dirs": _joined(allow)} if allow else {}
+    with open_library(verbose, **settings) as library:
+        if http:
+            from keyclips.server.http import serve_http
 
-        serve_http(settings, host, port, allow_host or [])
-    else:
-        with importing():
-            from keyclips.server.app import Server
+            serve_http(library, host, port, allow_host or [])
+        else:
+            with importing():
+                from keyclips.server.app import Server
 
-        Server().run()
-
-    from keyclips.indexing.children import stop_all
-    from keyclips.tools.core.session import close_sessions
-
-    close_sessions()
+            Server(library).run()
     stop_all()
     # Threads may be inside a model, and whatever a library printed must not reach stdout now.
     sys.stderr.flush()
@@ -88,13 +83,18 @@ def doctor(
     *,
     fetch: Annotated[bool, Parameter(help="Download and prepare the models now")] = False,
     json: Annotated[bool, _Flag, Parameter(help="Print the report as JSON")] = False,
+    verbose: Verbose = False,
 ) -> None:
-    """Show the device, models, folders and index size; with --fetch, get the models ready."""
+    """Check the index, and show the device, models and folders. --fetch gets the models."""
     from keyclips.cli import diagnosis
 
-    if fetch:
-        diagnosis.fetch_models()
-    report = diagnosis.diagnose()
+    with open_library(verbose) as library:
+        try:
+            if fetch:
+                diagnosis.fetch_models(library)
+            report = diagnosis.diagnose(library)
+        except Exception as error:
+            raise library.log.failure("doctor", error) from error
     print(report.model_dump_json() if json else "\n".join(diagnosis.lines(report)))
 
 
@@ -112,6 +112,7 @@ def evaluate(
         Path | None, Parameter(help="The log of answers, from which a stopped run resumes")
     ] = None,
     limit: Annotated[int | None, Parameter(help="Only the first questions of each set")] = None,
+    verbose: Verbose = False,
 ) -> None:
     """Score Video-MME, LongVideoBench or MLVU from a local folder."""
     from keyclips.cli.printing import plain, table
@@ -120,8 +121,10 @@ def evaluate(
 
     questions = datasets.load(dataset, folder.expanduser(), limit)
     settings = runner.grid(strategy or ["auto"], budget or [DEFAULT_BUDGET], subtitles)
-    with progress_bars() as progress:
-        outcomes, skipped = runner.run(questions, settings, results, progress)
+    with open_library(verbose) as library, progress_bars() as progress:
+        outcomes, skipped = runner.run(
+            library, questions, settings, results and results.expanduser(), progress
+        )
     print("\n".join(table(scores.HEADER, scores.rows(outcomes))))
     print(f"{len({o.question for o in outcomes})} of {len(questions)} questions were answered.")
     for reason in skipped[:10]:

@@ -8,11 +8,11 @@ from pydantic import BaseModel
 from keyclips import extras
 from keyclips.cli.printing import table
 from keyclips.cli.progress import progress_bars
-from keyclips.models import catalogue, hub, queries, speech
-from keyclips.models.encoder import open_encoder
-from keyclips.settings import Settings, load_settings
+from keyclips.library import Library
+from keyclips.models import catalogue, hub, speech
+from keyclips.runtime.caller import Caller
+from keyclips.settings import Settings
 from keyclips.store import videos
-from keyclips.store.database import Store
 from keyclips.version import __version__
 
 
@@ -32,6 +32,7 @@ class Report(BaseModel):
     extras: dict[str, bool]
     allowed_dirs: list[str]
     home: str
+    log: str
     videos: int
     index_bytes: int
 
@@ -46,9 +47,9 @@ def _models(settings: Settings) -> dict[str, str]:
     return names
 
 
-def diagnose() -> Report:
-    settings = load_settings()
-    store = Store(settings.home)
+def diagnose(library: Library) -> Report:
+    settings, store = library.settings, library.store
+    store.check()
     with store.read() as db:
         count = len(videos.everything(db))
     return Report(
@@ -68,6 +69,7 @@ def diagnose() -> Report:
         extras=extras.installed(),
         allowed_dirs=[str(folder) for folder in settings.readable_folders()],
         home=str(settings.home),
+        log=str(library.log.path),
         videos=count,
         index_bytes=store.size(),
     )
@@ -87,20 +89,19 @@ def lines(report: Report) -> Iterator[str]:
     rows += [("allowed folder", folder) for folder in report.allowed_dirs]
     size = f"{report.index_bytes / 1e6:.1f} MB"
     rows.append(("index", f"{report.home} ({report.videos} videos, {size})"))
+    rows.append(("log", report.log))
     yield from table((f"keyclips {report.version}", report.system), rows)
     if not all(model.on_disk for model in report.models):
         yield "Models download on first use. To fetch them now: keyclips doctor --fetch"
 
 
-def fetch_models() -> None:
-    settings = load_settings()
+def fetch_models(library: Library) -> None:
+    settings = library.settings
     with progress_bars() as progress:
         for role, name in _models(settings).items():
-            folder = hub.fetch(name, progress)
+            hub.fetch(name, progress, settings.long_stall_seconds)
             progress(f"preparing {name}")
             if role == "encoder":
-                encoder = open_encoder(name, settings)
-                encoder.images()
-                queries.prepare(encoder)
+                library.retriever.encoder(Caller()).images()
             elif role == "speech":
-                speech.convert(folder, speech.converted_folder(folder, settings.folder("models")))
+                speech.open_transcriber(name, settings, progress)

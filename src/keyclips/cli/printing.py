@@ -41,10 +41,9 @@ def _videos(result: results.Videos) -> Iterator[str]:
     )
     for video in result.videos:
         failures = [f"{kind}: {t.error}" for kind, t in video.tracks.items() if t.error]
-        unread = [t.detail for t in video.tracks.values() if "cannot be read" in (t.detail or "")]
         lone = None if failures else video.error
         source = video.source and f"the source is {video.source}"
-        for remark in filter(None, (source, video.warning, *unread, *failures, lone)):
+        for remark in filter(None, (source, video.warning, *failures, lone)):
             yield f"{Path(video.path).name}: {remark}"
     if result.next_offset:
         yield f"{result.total} in all; for more, add --offset {result.next_offset}"

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,9 +11,10 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
 from keyclips.cli.printing import plain
 from keyclips.clock import format_time
-from keyclips.results import VideoStatus
+from keyclips.runtime.caller import Progress as News
+from keyclips.states import State
+from keyclips.tracks import PICTURE
 
-News = Sequence[VideoStatus] | str
 _LINE_SECONDS = 10
 
 
@@ -23,12 +24,12 @@ def _rows(news: News) -> list[tuple[str, float | None, str]]:
         return [("", None, news)]
     rows: list[tuple[str, float | None, str]] = []
     if len(news) > 1:
-        done = sum(video.state != "queued" for video in news)
+        done = sum(video.state is not State.QUEUED for video in news)
         rows.append(("videos", done / len(news), f"{done} of {len(news)} can be searched"))
     for video in [v for v in news if v.seconds_left is not None][:1] or news[:1]:
         left = f", {format_time(video.seconds_left, 0)} left" if video.seconds_left else ""
         for kind, track in video.tracks.items():
-            state = f"{video.state}{left}" if kind == "picture" else track.state
+            state = f"{video.state}{left}" if kind == PICTURE else track.state
             label = f"{Path(video.path).name[-28:]} {kind}"
             rows.append((label, track.progress, track.detail or state))
     return rows

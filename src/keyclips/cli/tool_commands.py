@@ -3,33 +3,25 @@
 import inspect
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from keyclips.cli.startup import Verbose, open_library
+from keyclips.errors import SourceError
 from keyclips.results import Evidence, Frames, Result, Videos
-from keyclips.tools.caller import Caller, calling_as
+from keyclips.runtime.caller import Caller, calling_as
 from keyclips.tools.registry import Tool
 
-_SUMMARIES = {
-    "index": "Index a file, a folder or a URL, with progress. Stopping and rerunning resumes.",
-    "select": "Pick the clips that matter to a query. Indexes first where needed.",
-    "frames": "Save frames from the source as JPEGs. Needs no index.",
-    "ask": "Answer a question from the key clips. Indexes first where needed.",
-    "search": "Find moments in every indexed video, by words or by example.",
-    "transcript": "Print subtitles, speech and screen text with times.",
-    "overview": "Cut a video into chapters.",
-    "list": "List the indexed videos.",
-    "export": "Save a range as an MP4 with sound.",
-    "forget": "Delete a video's index. The file itself is kept.",
-}
+if TYPE_CHECKING:
+    from keyclips.library import Library
+
 _HELP = {
     "wait_seconds": "Return after this long. Default: when done",
     "until": "Stop at this state. Default: KEYCLIPS_INDEX_UNTIL, and all words",
 }
-_WITH_IMAGES = ("select", "frames", "ask", "search", "overview")
-_POSITIONAL = {"search": ("query",), "frames": ("start", "end")}
 _TYPES: dict[str, Any] = {"string": str, "integer": int, "number": float, "boolean": bool}
 _Kind = inspect.Parameter
 
@@ -49,7 +41,7 @@ def _parameter(tool: Tool, name: str, schema: dict[str, Any]) -> inspect.Paramet
         options["negative"] = ()
     elif kind is str and default not in (None, _Kind.empty):
         default = str(default)
-    positional = default is _Kind.empty or name in _POSITIONAL.get(tool.command, ())
+    positional = default is _Kind.empty or name in tool.command.positional
     return _Kind(
         name,
         _Kind.POSITIONAL_OR_KEYWORD if positional else _Kind.KEYWORD_ONLY,
@@ -67,37 +59,43 @@ def command_for(tool: Tool) -> Callable[..., None]:
     properties = tool.schema()["properties"]
     parameters = [_parameter(tool, name, schema) for name, schema in properties.items()]
     parameters.append(_option("json", bool, False, "Print the result as JSON"))
-    if tool.command in _WITH_IMAGES:
+    parameters.append(_Kind("verbose", _Kind.KEYWORD_ONLY, default=False, annotation=Verbose))
+    if tool.command.saves_images:
         parameters.append(_option("out", Path | None, None, "A folder to save the images in"))
-    if tool.command in ("select", "ask"):
+    if tool.command.writes_page:
         parameters.append(_option("html", Path | None, None, "Write the timeline page here"))
     signature = inspect.Signature(sorted(parameters, key=lambda parameter: parameter.kind))
 
     def command(*args: Any, **kwargs: Any) -> None:
         given = dict(signature.bind(*args, **kwargs).arguments)
         as_json, out, html = (given.pop(name, None) for name in ("json", "out", "html"))
-        if given.get("crop"):
-            given["crop"] = ",".join(given["crop"])
-        _present(tool, _run(tool, given, html), as_json=bool(as_json), out=out)
+        for name, value in given.items():  # numbers may be set apart by spaces or by commas
+            if value and properties.get(name, {}).get("items", {}).get("type") == "number":
+                given[name] = ",".join(value)
+        with open_library(given.pop("verbose", False)) as library:
+            result = _run(library, tool, given, html)
+        _present(tool, result, as_json=bool(as_json), out=out)
 
     command.__signature__ = signature  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    command.__doc__ = _SUMMARIES[tool.command]
+    command.__doc__ = tool.command.summary
     return command
 
 
-def _run(tool: Tool, given: dict[str, Any], html: Path | None) -> Result:
+def _run(library: "Library", tool: Tool, given: dict[str, Any], html: Path | None) -> Result:
     from keyclips.cli.progress import progress_bars
-    from keyclips.errors import InputError
+    from keyclips.present.page import writing
 
-    if html and html.exists() and html.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--html would overwrite {html}, which is not a page. Name an .html file.")
-    with progress_bars() as progress, calling_as(Caller(stays=False, progress=progress)):
-        result = tool.run(given)
+    if html:
+        writing.page_path(html)  # refused before any time is spent
+    with progress_bars() as progress, calling_as(Caller(background=False, on_progress=progress)):
+        result = tool.run(library, given)
     if html and isinstance(result, Evidence) and result.backdrop:
-        from keyclips.timeline.writing import write_page
-
-        write_page(result, html.expanduser())
+        frames = None
+        with suppress(SourceError):  # the previews stand in for a source that is away
+            source = library.catalog.find_file(Caller(), result.backdrop.path)
+            frames = writing.frames_of(library.decoder, result, *source)
+        writing.write_page(result, frames, html)
         print(f"Wrote {html}", file=sys.stderr)
     return result
 
@@ -112,7 +110,7 @@ def _present(tool: Tool, result: Result, *, as_json: bool, out: Path | None) -> 
     if out or isinstance(result, Frames):
         for path in printing.save_images(result, out):
             print(f"Wrote {path}", file=sys.stderr if as_json else sys.stdout)
-    if tool.command == "index" and isinstance(result, Videos):
+    if tool.command.name == "index" and isinstance(result, Videos):
         errors = [video.error for video in result.videos if video.error]
         if errors:
             sys.exit(f"Error: {printing.plain(errors[0])}" if len(errors) == 1 else 1)

@@ -10,13 +10,15 @@ from typing import Any
 
 from keyclips.errors import InputError, MediaError
 from keyclips.evaluation.datasets import Question
+from keyclips.jobs.queue import Ticket
+from keyclips.library import Library
 from keyclips.models.answerers.prompts import read_choice
-from keyclips.models.catalogue import answerer_name
+from keyclips.models.catalogue import answerer_name, encoder_name
 from keyclips.results import Segment
+from keyclips.retrieval import key_clips
+from keyclips.runtime.caller import Caller
 from keyclips.tools.arguments import StrategyName
-from keyclips.tools.caller import Caller
-from keyclips.tools.core import answering, choosing, demand, lookup, pictures, status
-from keyclips.tools.core.session import Session, current_session
+from keyclips.tracks import PICTURE
 
 
 @dataclass(frozen=True)
@@ -41,25 +43,23 @@ def grid(strategies: Sequence[StrategyName], budgets: Sequence[int], subs: str) 
     return [Setting(name, k, on) for k in budgets for name in strategies for on in shown]
 
 
-def reply_to(session: Session, caller: Caller, question: Question, setting: Setting) -> str:
+def reply_to(library: Library, caller: Caller, question: Question, setting: Setting) -> str:
     """As in the paper, clips are chosen from the pictures alone and an answer is always given."""
-    video = lookup.find(session, caller, str(question.video.absolute()))
-    ranges = choosing.ranges_of(video, None, None)
-    level = status.level_of(session.settings.index_until)
-    demand.request(session, video, level, kinds=["picture"], retry=["picture"])
-    (own,) = demand.wait(
-        session, caller, [video], lambda own: status.is_settled(own[0]["picture"], level), math.inf
-    )
-    demand.heard_of(session, own)
-    if error := own["picture"].error:
+    video, jobs = library.catalog.find(caller, str(question.video.absolute())), library.jobs
+    ranges = key_clips.ranges_of(video, None, None)
+    ticket = jobs.request(Ticket([video], jobs.goal, [PICTURE]), retry=[PICTURE])
+    (own,) = jobs.wait(caller, ticket, lambda own: own[0].is_built(PICTURE, jobs.goal), math.inf)
+    if not own.video.files:
+        raise own.video.source_error()
+    if error := own.targets[PICTURE].error:
         raise MediaError(f"{video.path}: {error}")
-    request = choosing.Request(
-        question.text, question.options, setting.budget, setting.strategy or "auto", *ranges
+    strategy = setting.strategy or "auto"
+    request = key_clips.Request(
+        question.text, question.options, setting.budget, strategy, *ranges, sources=(PICTURE,)
     )
     choice = None
     if setting.strategy:
-        encoder = pictures.ready_encoder(session, caller)
-        choice = choosing.choose(session, encoder, video, {"picture": own["picture"]}, request)
+        choice = key_clips.choose(library.retriever, caller, own, request)
         cues = question.cues() if setting.subtitles else []
         for clip in choice.result.clips:
             clip.words = [
@@ -72,12 +72,7 @@ def reply_to(session: Session, caller: Caller, question: Question, setting: Sett
                 for c in cues
                 if c.start < clip.end_seconds and clip.start_seconds < c.end
             ]
-    return session.tasks.run(
-        ("evaluate", video.id, request, setting),
-        "answering",
-        lambda task: answering.consult(session, task, video, request, choice)[1],
-        Caller(),
-    )
+    return library.answer_model.ask(Caller(), video, request, choice)[1]
 
 
 def _logged(log: Path) -> dict[str, str]:
@@ -90,20 +85,21 @@ def _logged(log: Path) -> dict[str, str]:
 
 
 def run(
+    library: Library,
     questions: Sequence[Question],
     settings: Sequence[Setting],
     log: Path | None,
     progress: Callable[[Any], None],
 ) -> tuple[list[Outcome], list[str]]:
     """The outcomes, and why any questions were skipped."""
-    session, caller = current_session(), Caller(stays=False, progress=progress)
-    log = log or session.settings.folder("evaluations") / "answers.jsonl"
+    caller = Caller(background=False, on_progress=progress)
+    log = log or library.settings.folder("evaluations") / "answers.jsonl"
     replies, outcomes = _logged(log), []
     skipped: dict[str, None] = {}
     models = {
-        "encoder": session.encoder,
-        "index": session.settings.index_until,
-        "answerer": [session.settings.answer_url, answerer_name(session.settings)],
+        "encoder": encoder_name(library.settings),
+        "index": library.settings.index_until,
+        "answerer": [library.settings.answer_url, answerer_name(library.settings)],
     }
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("a", encoding="utf-8") as file:
@@ -116,7 +112,7 @@ def run(
                 asked = {"question": what, **asdict(setting), **models}
                 if (key := json.dumps(asked)) not in replies:
                     try:
-                        replies[key] = reply_to(session, caller, question, setting)
+                        replies[key] = reply_to(library, caller, question, setting)
                     except MediaError as error:
                         skipped[str(error)] = None
                         break

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from keyclips import extras
-from keyclips.errors import AccessError, KeyclipsError, MediaError
+from keyclips.errors import AccessError, KeyclipsError, MediaError, TransferError
 
 _NATIVE = "[protocol~='^(https?|m3u8_native|http_dash_segments)$']"
 _SMALL = "[height<=?1080]"
@@ -108,7 +108,9 @@ def download(
         if refusals:
             raise refusals[0] from None
         cause = str(error).removeprefix("ERROR: ")[:300]
-        raise MediaError(f"{url} could not be downloaded: {cause}. Check the address.") from None
+        raise TransferError(
+            f"{url} could not be downloaded: {cause}. Check the address."
+        ) from error
 
 
 def _fetch(downloader: Any, url: str, folder: Path, report: Callable[[str], None]) -> Path:

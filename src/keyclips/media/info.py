@@ -5,6 +5,7 @@ from pathlib import Path
 
 from keyclips.errors import MediaError
 
+PROBE_VERSION = 1  # raise it when `probe` measures more or better, and videos are measured again
 MAX_HOURS = 100
 MAX_PIXELS = 8192 * 8192
 

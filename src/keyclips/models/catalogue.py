@@ -17,6 +17,9 @@ QWEN_3B = "Qwen/Qwen2.5-VL-3B-Instruct"
 WHISPER_BASE = "openai/whisper-base"
 WHISPER_TURBO = "openai/whisper-large-v3-turbo"
 
+# The int8 graphs and `match` were measured on these very weights, so an edit upstream is not taken.
+REVISIONS = {SIGLIP2: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"}
+
 DOWNLOAD_GB = {
     SIGLIP2: 1.5,
     SMOLVLM: 2.0,

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 from keyclips.arrays import Floats, Pixels
 from keyclips.errors import ModelError
@@ -13,7 +14,6 @@ from keyclips.settings import Settings
 
 # google/siglip2-base-patch16-224: the checkpoint on which int8 and `match` were measured.
 _MEASURED = "cb9f1fe801eb69e8"
-_PREPROCESSING = 1
 
 
 class ImageTower(Protocol):
@@ -30,15 +30,14 @@ class TextTower(Protocol):
     def encode(self, texts: Sequence[str]) -> Floats: ...
 
 
-def recipe_of(folder: Path) -> str:
-    """Vectors are compared only if their recipes are equal."""
-    return f"{hub.fingerprint(folder)}/{_PREPROCESSING}"
+# By recipe. The libraries of a process share a text tower for as long as any of them holds it.
+_text_towers: WeakValueDictionary[str, TextTower] = WeakValueDictionary()
 
 
 class Encoder:
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.folder = folder
-        self.recipe = recipe_of(folder)
+        self.recipe = hub.recipe_of(folder)
         self.measured = hub.fingerprint(folder) == _MEASURED
         self.family = hub.read_config(folder).get("model_type")
         if self.family not in ("clip", "siglip", "siglip2"):
@@ -69,6 +68,7 @@ class Encoder:
     def texts(self) -> TextTower:
         """Always on the CPU: one short text takes less time than starting a GPU."""
         with self._lock:
+            self._texts = self._texts or _text_towers.get(self.recipe)
             if self._texts is None:
                 if self.measured:
                     from keyclips.models.encoder_int8 import Int8Texts
@@ -78,19 +78,23 @@ class Encoder:
                     from keyclips.models.encoder_torch import TorchTexts
 
                     self._texts = TorchTexts(self.folder)
+                _text_towers[self.recipe] = self._texts
             return self._texts
 
 
-_resident: dict[tuple[str, str], Encoder] = {}
-_resident_lock = threading.Lock()
+class EncoderCache:
+    """Holds one encoder, which is replaced if another is asked for or its weights have changed."""
 
+    def __init__(self) -> None:
+        self._encoder: Encoder | None = None
+        self._lock = threading.Lock()
 
-def open_encoder(name: str, settings: Settings, report: hub.Report = lambda text: None) -> Encoder:
-    """The process's one encoder, replaced if another is asked for or its weights have changed."""
-    folder = hub.fetch(name, report)
-    key = (recipe_of(folder), settings.device)
-    with _resident_lock:
-        if key not in _resident:
-            _resident.clear()
-            _resident[key] = Encoder(folder, settings)
-        return _resident[key]
+    def open(self, name: str, settings: Settings, report: hub.Report) -> Encoder:
+        folder = hub.fetch(name, report, settings.long_stall_seconds)
+        with self._lock:
+            if self._encoder is None or self._encoder.recipe != hub.recipe_of(folder):
+                self._encoder = Encoder(folder, settings)
+            return self._encoder
+
+    def clear(self) -> None:
+        self._encoder = None

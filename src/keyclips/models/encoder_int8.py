@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 import onnxruntime
-from filelock import FileLock
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from keyclips.arrays import Floats, Pixels, unit
 from keyclips.models.catalogue import cores
+from keyclips.models.conversions import load_converted
 
 _GRAPH_VERSION = 1
 
@@ -20,18 +20,18 @@ _GRAPH_VERSION = 1
 def _session(
     folder: Path, cache: Path, tower: Literal["image", "text"], threads: int
 ) -> onnxruntime.InferenceSession:
-    path = cache / f"siglip2-{tower}-{_GRAPH_VERSION}.onnx"
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            from keyclips.models.siglip_graph import build
+    def convert(draft: Path) -> None:
+        from keyclips.models.siglip_graph import build
 
-            draft = path.with_suffix(".part")
-            draft.write_bytes(build(folder / "model.safetensors", tower))
-            draft.replace(path)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        draft.write_bytes(build(folder / "model.safetensors", tower))
+
+    def load(path: Path) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+    return load_converted(cache / f"siglip2-{tower}-{_GRAPH_VERSION}.onnx", convert, load)
 
 
 class Int8Images:

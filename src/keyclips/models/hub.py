@@ -4,6 +4,7 @@ Every loader is handed a local folder, so nothing else in the product talks to t
 """
 
 import json
+import time
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -12,9 +13,14 @@ from typing import Any
 import xxhash
 
 from keyclips.errors import ModelError
-from keyclips.models.catalogue import DOWNLOAD_GB
+from keyclips.models.catalogue import DOWNLOAD_GB, REVISIONS
+from keyclips.runtime import child
+from keyclips.runtime.children import Child, ChildLostError
 
 Report = Callable[[str], None]
+
+_PREPROCESSING = 1
+_REPORT_SECONDS = 0.5
 
 # No pickles and no code.
 _FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors"]
@@ -45,7 +51,7 @@ def on_disk(name: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        config = try_to_load_from_cache(name, "config.json")
+        config = try_to_load_from_cache(name, "config.json", revision=REVISIONS.get(name))
     except ValueError:
         return None
     if isinstance(config, str) and _is_whole(Path(config).parent):
@@ -53,9 +59,9 @@ def on_disk(name: str) -> Path | None:
     return None
 
 
-def fetch(name: str, report: Report = lambda text: None) -> Path:
+def fetch(name: str, report: Report = lambda text: None, stall_seconds: float = 120) -> Path:
     """The folder of a checkpoint, given its hub name or its folder."""
-    folder = on_disk(name) or _download(name, report)
+    folder = on_disk(name) or _download(name, report, stall_seconds)
     if not _is_whole(folder):
         raise ModelError(
             f"The model {name} lacks its config, tokenizer, processor or safetensors weights "
@@ -64,38 +70,63 @@ def fetch(name: str, report: Report = lambda text: None) -> Path:
     return folder
 
 
-def _download(name: str, report: Report) -> Path:
-    from huggingface_hub import snapshot_download
-    from tqdm.auto import tqdm
+def _download(name: str, report: Report, stall_seconds: float) -> Path:
+    """In a process of its own, since some of the hub client's requests have no time limit."""
+    report(f"downloading {name}")
+    with Child("model downloader") as process:
+        try:
+            return process.call(_snapshot, name, silence=stall_seconds, report=report)
+        except ChildLostError as error:
+            cause = f"nothing came for {stall_seconds:g} s" if error.hung else str(error)
+            raise _not_downloaded(name, cause) from error
+
+
+def _not_downloaded(name: str, cause: str) -> ModelError:
+    return ModelError(
+        f"The model {name} could not be downloaded ({cause}). Check its name, the network and "
+        "free disk space, or set KEYCLIPS_ENCODER, KEYCLIPS_ANSWER_MODEL or "
+        "KEYCLIPS_SPEECH_MODEL to a local folder; then ask again."
+    )
+
+
+def _snapshot(name: str) -> Path:
+    with child.computing():
+        from huggingface_hub import snapshot_download
+        from tqdm.auto import tqdm
 
     size = f" of {DOWNLOAD_GB[name]} GB" if name in DOWNLOAD_GB else ""
 
     class Progress(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
-            self.received = 0.0
+            self.received = self.reported_at = 0.0
             self.counts_bytes = options.get("unit") == "B"
             super().__init__(args[0] if args else None, disable=True)
 
         def update(self, n: float | None = 1) -> None:
             self.received += n or 0
-            if self.counts_bytes:
-                report(f"downloading {name}: {self.received / 1e9:.2f} GB{size}")
+            if n and self.counts_bytes and time.monotonic() - self.reported_at > _REPORT_SECONDS:
+                self.reported_at = time.monotonic()
+                child.report(f"downloading {name}: {self.received / 1e9:.2f} GB{size}")
 
-    report(f"downloading {name}")
     try:
         # The small files first: whole weights then mean a whole checkpoint.
         for files in (_FILES[:-1], _FILES):
             folder = snapshot_download(
-                name, allow_patterns=files, ignore_patterns=_SUBFOLDERS, tqdm_class=Progress
+                name,
+                revision=REVISIONS.get(name),
+                allow_patterns=files,
+                ignore_patterns=_SUBFOLDERS,
+                tqdm_class=Progress,
             )
     except Exception as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-        raise ModelError(
-            f"The model {name} could not be downloaded ({cause}). Check its name, the network and "
-            "free disk space, or set KEYCLIPS_ENCODER, KEYCLIPS_ANSWER_MODEL or "
-            "KEYCLIPS_SPEECH_MODEL to a local folder; then ask again."
-        ) from error
+        raise _not_downloaded(name, cause) from error
     return Path(folder)
+
+
+def recipe_of(folder: Path) -> str:
+    """Vectors are compared only if the recipes of their encoders are equal."""
+    return f"{fingerprint(folder)}/{_PREPROCESSING}"
 
 
 def fingerprint(folder: Path) -> str:

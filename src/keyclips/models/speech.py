@@ -1,41 +1,22 @@
 """Whisper through faster-whisper: int8 on CTranslate2, behind the Silero voice detector."""
 
 import ctypes
-import shutil
 import sys
 from functools import lru_cache
 from pathlib import Path
 
-from filelock import FileLock
-
 from keyclips.arrays import Floats
 from keyclips.models import hub
-from keyclips.models.catalogue import cores
+from keyclips.models.catalogue import cores, resolve_device, speech_name
+from keyclips.models.conversions import load_converted
 from keyclips.results import Cue
+from keyclips.runtime import child
+from keyclips.runtime.children import Child
+from keyclips.settings import Settings
 
 SAMPLE_RATE = 16000
 _LONGEST_CUE_SECONDS = 12
 _PAUSE_SECONDS = 1.2
-
-
-def converted_folder(folder: Path, cache: Path) -> Path:
-    return cache / f"whisper-{hub.fingerprint(folder)}"
-
-
-def convert(folder: Path, target: Path) -> None:
-    """Once for each checkpoint, so that the publisher's own weights are the only download."""
-    from ctranslate2.converters import TransformersConverter
-
-    with FileLock(target.with_suffix(".lock")):
-        if target.exists():
-            return
-        draft = target.with_suffix(".part")
-        shutil.rmtree(draft, ignore_errors=True)
-        files = ["tokenizer.json", "preprocessor_config.json"]
-        TransformersConverter(str(folder), copy_files=files).convert(
-            str(draft), quantization="int8"
-        )
-        draft.rename(target)
 
 
 def has_voice(sound: Floats) -> bool:
@@ -80,9 +61,34 @@ class Transcriber:
         return [cue._replace(text=cue.text.strip()) for cue in cues if cue.text.strip()]
 
 
+def open_transcriber(wanted: str, settings: Settings, report: hub.Report) -> Transcriber:
+    """`wanted` is a checkpoint, or `auto`."""
+    device = usable_device(resolve_device(settings.device))
+    folder = hub.fetch(speech_name(wanted, device), report, settings.long_stall_seconds)
+    converted = settings.folder("models") / f"whisper-{hub.fingerprint(folder)}"
+    if not converted.exists():
+        report("preparing the speech model")
+    return _resident(folder, converted, device, settings.long_stall_seconds)
+
+
 @lru_cache(maxsize=1)
-def open_transcriber(folder: Path, device: str) -> Transcriber:
-    return Transcriber(folder, device)
+def _resident(folder: Path, converted: Path, device: str, stall_seconds: float) -> Transcriber:
+    def convert(draft: Path) -> None:
+        with Child("converter") as process:  # it needs torch, which should not stay in memory
+            process.call(_convert, folder, draft, silence=stall_seconds)
+
+    return load_converted(converted, convert, lambda path: Transcriber(path, device))
+
+
+def _convert(folder: Path, target: Path) -> None:
+    """Once for each checkpoint, so that the publisher's own weights are the only download."""
+    with child.computing():
+        from ctranslate2.converters import TransformersConverter
+
+        files = ["tokenizer.json", "preprocessor_config.json"]
+        TransformersConverter(str(folder), copy_files=files).convert(
+            str(target), quantization="int8"
+        )
 
 
 def usable_device(device: str) -> str:

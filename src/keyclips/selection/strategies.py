@@ -1,7 +1,8 @@
 """Each strategy, from a timeline and a relevance curve to clips within the token budget."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -25,27 +26,38 @@ class Selection:
     token_budget: int
 
 
-def _finished(picks: list[Pick], k: int, size: Size, *, stills: bool) -> Selection:
-    limit = budget.token_budget(k, size)
-    picks = budget.fit(budget.merge(picks), limit, budget.full_size(size), stills=stills)
-    return Selection(picks, stills, budget.count_tokens(picks, stills=stills), limit)
-
-
 @dataclass(frozen=True)
-class _Grower:
+class Candidates:
+    """What a strategy chooses from. The arrays follow the timeline's samples."""
+
     timeline: Timeline
-    scores: Floats
+    scores: Floats  # Eq. 2
+    confidence: Floats  # with the words; 0 is where a match begins and 1 where it is strong
     k: int
     size: Size
     parameters: Parameters
+    word_anchors: Sequence[int] = ()
 
-    def grow(self, anchor: int, room: Ints, priority: float, *, fixed: bool = False) -> Pick:
+    @property
+    def ordered(self) -> Floats:
+        """The scores, so that of equals the frame that was really embedded comes first."""
+        scores: Floats = self.scores - 1e-5 * ~self.timeline.embedded
+        return scores
+
+    def fitted(self, picks: list[Pick], *, stills: bool) -> Selection:
+        limit = budget.token_budget(self.k, self.size)
+        picks = budget.fit(budget.merge(picks), limit, budget.full_size(self.size), stills=stills)
+        return Selection(picks, stills, budget.count_tokens(picks, stills=stills), limit)
+
+    def grow(
+        self, scores: Floats, anchor: int, room: Ints, priority: float, *, fixed: bool = False
+    ) -> Pick:
         """Eq. 8 by exhaustive search over the lengths that `room` allows."""
         longest = self.parameters.longest(self.k)
 
         def merit(clip: Ints) -> float:
             vectors = self.timeline.vectors_of(clip)
-            return lengths.objective(self.scores[clip], vectors, longest, self.parameters)
+            return lengths.objective(scores[clip], vectors, longest, self.parameters)
 
         choices = [longest] if fixed else range(1, min(longest, len(room)) + 1)
         clip = max((lengths.window(room, anchor, length) for length in choices), key=merit)
@@ -57,51 +69,42 @@ class _Grower:
         return Pick(tuple(sorted(held.values())), anchor, priority, size)
 
 
-def f2c(
-    timeline: Timeline, scores: Floats, k: int, size: Size, parameters: Parameters, *, fixed: bool
-) -> Selection:
+def f2c(given: Candidates, *, fixed: bool = False) -> Selection:
     """The paper's method; with `fixed`, every clip has the longest length (Table 3)."""
-    grower = _Grower(timeline, scores, k, size, parameters)
-    runs = timeline.runs()
+    scores, runs, parameters = given.ordered, given.timeline.runs(), given.parameters
     picks = [
-        grower.grow(at, np.flatnonzero(runs == runs[at]), float(scores[at]), fixed=fixed)
-        for at in anchors.RULES[parameters.anchors](scores, parameters.anchor_count(k))
+        given.grow(scores, at, np.flatnonzero(runs == runs[at]), float(scores[at]), fixed=fixed)
+        for at in anchors.RULES[parameters.anchors](scores, parameters.anchor_count(given.k))
     ]
-    return _finished(picks, k, size, stills=False)
+    return given.fitted(picks, stills=False)
 
 
-def stills(rule: anchors.AnchorRule, scores: Floats, k: int, size: Size) -> Selection:
+def stills(rule: anchors.AnchorRule, given: Candidates) -> Selection:
     """A baseline: K single frames at full size."""
-    full = budget.full_size(size)
-    picks = [Pick((at,), at, float(scores[at]), full) for at in anchors.RULES[rule](scores, k)]
-    return _finished(picks, k, size, stills=True)
+    scores, full = given.ordered, budget.full_size(given.size)
+    chosen = anchors.RULES[rule](scores, given.k)
+    return given.fitted([Pick((at,), at, float(scores[at]), full) for at in chosen], stills=True)
 
 
-def q_frame(scores: Floats, k: int, size: Size) -> Selection:
+def q_frame(given: Candidates) -> Selection:
     """Gumbel sampling among evenly spread candidates; the best are largest (appendix D.4)."""
+    scores, k = given.ordered, given.k
     candidates = np.array(anchors.uniform(scores, _Q_FRAME_CANDIDATES * k))
     noise = np.random.default_rng(0).gumbel(size=len(candidates))
     order = candidates[anchors.ranked(scores[candidates] * _Q_FRAME_SHARPNESS + noise)].tolist()
     scales = [scale for share, scale in _Q_FRAME_LEVELS for _ in range(max(int(share * k), 1))]
     picks = [
-        Pick((at,), at, float(scores[at]), budget.scaled(budget.full_size(size), scale))
+        Pick((at,), at, float(scores[at]), budget.scaled(budget.full_size(given.size), scale))
         for at, scale in zip(order, scales, strict=False)
     ]
-    return _finished(picks, k, size, stills=True)
+    return given.fitted(picks, stills=True)
 
 
-def automatic(
-    timeline: Timeline,
-    scores: Floats,
-    confidence: Floats,
-    k: int,
-    size: Size,
-    parameters: Parameters,
-    required: Sequence[int] = (),
-) -> Selection:
+def automatic(given: Candidates) -> Selection:
     """F2C's clips, grown from the anchors of `auto.choose` and kept inside one shot."""
-    chosen = auto.choose(timeline, confidence, parameters.anchor_count(k), required)
-    grower = _Grower(timeline, scores, k, size, parameters)
+    timeline, confidence = given.timeline, given.confidence
+    count = given.parameters.anchor_count(given.k)
+    chosen = auto.choose(timeline, confidence, count, given.word_anchors)
     runs = timeline.runs()
     free = timeline.on_grid.copy()
     picks: list[Pick] = []
@@ -114,6 +117,21 @@ def automatic(
         room &= places < others[others > at].min(initial=len(timeline))
         room &= np.abs(timeline.times - timeline.times[at]) >= 0.5
         room[at] = True
-        picks.append(grower.grow(at, np.flatnonzero(room), float(confidence[at])))
+        picks.append(given.grow(given.scores, at, np.flatnonzero(room), float(confidence[at])))
         free[picks[-1].samples[0] : picks[-1].samples[-1] + 1] = False
-    return _finished(picks, k, size, stills=False)
+    return given.fitted(picks, stills=False)
+
+
+@dataclass(frozen=True)
+class Strategy:
+    select: Callable[[Candidates], Selection]
+    from_the_paper: bool = True  # it gets Eq. 2 on whole frames at whole seconds, and no words
+
+
+STRATEGIES: dict[str, Strategy] = {
+    "auto": Strategy(automatic, from_the_paper=False),
+    "f2c": Strategy(f2c),
+    "f2c_fixed": Strategy(partial(f2c, fixed=True)),
+    "q_frame": Strategy(q_frame),
+    **{str(rule): Strategy(partial(stills, rule)) for rule in anchors.RULES},
+}

@@ -1,7 +1,6 @@
 """The MCP server: the tools, a prompt, the library as resources, and the timeline app."""
 
 import base64
-import logging
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -15,12 +14,14 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError
 from pydantic import AnyUrl
 
-from keyclips import timeline
-from keyclips.errors import InputError, KeyclipsError, explain
+from keyclips.errors import InputError, KeyclipsError
+from keyclips.library import Library
+from keyclips.present import page
 from keyclips.results import Evidence, Result, VideoStatus
+from keyclips.runtime.caller import Caller, OutputLimits, calling_as
 from keyclips.server import guide
-from keyclips.tools import TOOLS, list_videos
-from keyclips.tools.caller import Caller, calling_as
+from keyclips.server.warm_up import warm_up
+from keyclips.tools import TOOLS
 from keyclips.tools.registry import Tool
 from keyclips.version import __version__
 
@@ -30,6 +31,16 @@ TIMELINE_URI = "ui://keyclips/timeline.html"
 _VIDEO_URI = "keyclips://videos/"
 _WITH_TIMELINE = ("select_key_clips", "answer_question")
 _MOST_BYTES = 880_000
+# What the strictest clients take: 30 s, 1 MB with base64, and 25,000 tokens of 28 x 28 pixels each.
+_MAX_WAIT_SECONDS, _GRACE_SECONDS = 20, 12
+_LIMITS = OutputLimits(
+    images=12,
+    image_side=2000,
+    image_bytes=640_000,
+    pixels=16_000 * 28 * 28,
+    transcript_bytes=24_000,  # about 8,000 tokens
+    listed_videos=40,
+)
 _WARM_UP_DELAY_SECONDS = 0.2  # so that the reply which prompts it goes out first
 
 
@@ -56,31 +67,15 @@ def _content(result: Result, *, for_app: bool) -> types.CallToolResult:
     meta = None
     if for_app and isinstance(result, Evidence):  # `_meta` reaches the page and not the model
         room = _MOST_BYTES - 2 * len(text.encode()) - sum(map(len, encoded))
-        meta = {timeline.META_KEY: timeline.page_data(result, most_bytes=room)}
+        meta = {page.META_KEY: page.page_data(result, most_bytes=room)}
     return types.CallToolResult(content=blocks, _meta=meta)
 
 
-def _warm_up(*, always: bool) -> None:
-    with suppress(KeyclipsError):  # the call that needs what failed will say so
-        from keyclips.tools.core.warming import warm_up
-
-        warm_up(always=always)
-
-
-def _warm_up_soon(*, always: bool) -> None:
-    timer = threading.Timer(_WARM_UP_DELAY_SECONDS, _warm_up, kwargs={"always": always})
-    timer.daemon = True
-    timer.start()
-
-
-def _library() -> list[VideoStatus]:
-    return list_videos(limit=1000).videos
-
-
 class Server(MCPServer[None]):
-    def __init__(self) -> None:
+    def __init__(self, library: Library) -> None:
+        self._library = library
         apps = Apps()
-        apps.add_html_resource(TIMELINE_URI, timeline.template(), name="Timeline")
+        apps.add_html_resource(TIMELINE_URI, page.template(), name="Timeline")
         super().__init__(
             "keyclips",
             instructions=guide.INSTRUCTIONS,
@@ -91,8 +86,25 @@ class Server(MCPServer[None]):
         self.prompt(title="Investigate a video")(guide.investigate_video)
         self._threads = anyio.CapacityLimiter(256)
 
+    def _videos(self) -> list[VideoStatus]:
+        return self._library.list_videos(limit=1000).videos
+
+    def _warm_up_soon(self) -> None:
+        def run() -> None:
+            with suppress(KeyclipsError, OSError):  # the call that needs what failed will say so
+                warm_up(self._library)
+
+        timer = threading.Timer(_WARM_UP_DELAY_SECONDS, run)
+        timer.daemon = True
+        timer.start()
+
     async def _in_thread(self, work: Callable[[], T]) -> T:
-        caller = Caller(over_mcp=True)
+        caller = Caller(
+            trusted=False,
+            max_wait_seconds=_MAX_WAIT_SECONDS,
+            grace_seconds=_GRACE_SECONDS,
+            limits=_LIMITS,
+        )
 
         def run() -> T:
             with calling_as(caller):
@@ -108,7 +120,8 @@ class Server(MCPServer[None]):
 
     async def list_tools(self) -> list[types.Tool]:
         described = [_described(tool) for tool in TOOLS.values()]
-        _warm_up_soon(always=False)
+        if self._library.store.path.exists():  # a server that has never indexed stays small
+            self._warm_up_soon()
         return described
 
     async def call_tool(
@@ -119,21 +132,19 @@ class Server(MCPServer[None]):
             if name not in TOOLS:
                 raise InputError(f"There is no tool {name[:60]!r}. Use one of: {', '.join(TOOLS)}.")
             result = await self._in_thread(
-                lambda: _content(TOOLS[name].run(arguments), for_app=for_app)
+                lambda: _content(TOOLS[name].run(self._library, arguments), for_app=for_app)
             )
         except Exception as error:
-            if not isinstance(error, KeyclipsError):
-                logging.getLogger(__name__).exception("%s failed", name)
-            message = str(explain(error)).encode(errors="replace").decode()
+            message = str(self._library.log.failure(name, error)).encode(errors="replace").decode()
             return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
         if name == "index_video":
-            _warm_up_soon(always=True)
+            self._warm_up_soon()
         return result
 
     async def list_resources(self) -> list[types.Resource]:
         videos = []
         with suppress(KeyclipsError):  # hosts list at start-up; the tools explain a broken index
-            videos = await self._in_thread(_library)
+            videos = await self._in_thread(self._videos)
         return await super().list_resources() + [
             types.Resource(
                 uri=f"{_VIDEO_URI}{video.video_id}",
@@ -150,7 +161,7 @@ class Server(MCPServer[None]):
         if not str(uri).startswith(_VIDEO_URI):
             return await super().read_resource(uri, context)
         try:
-            videos = await self._in_thread(_library)
+            videos = await self._in_thread(self._videos)
         except KeyclipsError as error:
             raise ResourceError(str(error)) from error
         for video in videos:

@@ -14,8 +14,8 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from keyclips.errors import InputError
+from keyclips.library import Library
 from keyclips.server.app import Server
-from keyclips.settings import Settings
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _SHORTEST_TOKEN = 8
@@ -53,8 +53,9 @@ def _own_names(host: str) -> list[str]:
     return [host, *_LOOPBACK_NAMES, socket.gethostname(), f"{socket.gethostname()}.local", *own]
 
 
-def http_app(settings: Settings, host: str, names: Sequence[str] = ()) -> ASGIApp:
+def http_app(library: Library, host: str, names: Sequence[str] = ()) -> ASGIApp:
     """`names` are further host names by which clients reach this machine."""
+    settings = library.settings
     token = settings.token.get_secret_value() if settings.token else ""
     # Another name for a loopback server means a proxy or tunnel, which exposes it just the same.
     exposed = not all(map(is_loopback, [host, *names]))
@@ -71,12 +72,12 @@ def http_app(settings: Settings, host: str, names: Sequence[str] = ()) -> ASGIAp
         allowed_hosts=hosts,
         allowed_origins=[f"{scheme}://{name}" for scheme in ("http", "https") for name in hosts],
     )
-    app = Server().streamable_http_app(transport_security=security, host=host)
+    app = Server(library).streamable_http_app(transport_security=security, host=host)
     return _with_token(app, token) if token else app
 
 
-def serve_http(settings: Settings, host: str, port: int, names: Sequence[str]) -> None:
-    app = http_app(settings, host, names)
+def serve_http(library: Library, host: str, port: int, names: Sequence[str]) -> None:
+    app = http_app(library, host, names)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)

@@ -11,9 +11,12 @@ from sqlite_utils import Database
 from keyclips.errors import StoreError
 from keyclips.store.schema import NAMES, migrations
 
-__all__ = ["Database", "Store"]
+__all__ = ["LISTED", "Database", "Store"]
+
+LISTED = "(SELECT value FROM json_each(?))"  # for `IN`, with a JSON array as the value
 
 _BUSY_SECONDS = 60
+_START_AGAIN = "Move that file away and index your videos again."
 
 
 class Store:
@@ -38,6 +41,18 @@ class Store:
 
     def size(self) -> int:
         return sum(path.stat().st_size for path in self.path.parent.glob("index.db*"))
+
+    def check(self) -> None:
+        """Read every page, and raise if the index is damaged."""
+        with self.write() as db:
+            (verdict,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+            if verdict == "ok" and db.execute("PRAGMA foreign_key_check").fetchone():
+                verdict = "a row has lost its parent"
+            if verdict != "ok":
+                raise StoreError(
+                    f"The index {self.path} is damaged: {' '.join(verdict.split())}. {_START_AGAIN}"
+                )
+            db.execute("INSERT INTO segments_fts (segments_fts) VALUES ('integrity-check')")
 
     def scrub(self) -> None:
         """After a deletion: leave nothing in the word index, the free pages or the log."""
@@ -99,7 +114,7 @@ class Store:
             case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
                 advice = "The disk may be full. Free some space, then ask again; nothing is lost."
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
-                advice = "Move that file away and index your videos again."
+                advice = _START_AGAIN
             case _:
                 advice = "Check that KEYCLIPS_HOME is a local folder that you may write to."
         return StoreError(f"The index {self.path} failed: {error}. {advice}")

@@ -11,6 +11,8 @@ from keyclips.arrays import Floats, Ints
 from keyclips.store import codes
 from keyclips.store.database import Database
 
+PICTURE_SCHEMA: tuple[str, ...] = ()
+
 CHUNK_SECONDS = 60
 NO_ROW = -1
 

@@ -83,9 +83,66 @@ def _close_ups(db: Database) -> None:
     db.execute("ALTER TABLE chunks ADD COLUMN close_ups BLOB")
 
 
-@migrations(name="003_speakers")
-def _speakers(db: Database) -> None:
-    db.execute("ALTER TABLE segments ADD COLUMN speaker TEXT")
+_VERSIONS = (
+    "ALTER TABLE segments ADD COLUMN speaker TEXT",
+    "ALTER TABLE segments ADD COLUMN box TEXT",
+    # 0.1.0 got the frame times of some files wrong. Its measurements have no `scrambled`.
+    "ALTER TABLE videos ADD COLUMN probe_version INTEGER NOT NULL DEFAULT 0",
+    "UPDATE videos SET probe_version = json_type(info, '$.scrambled') IS NOT NULL",
+    """CREATE TABLE new_tracks (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        video_id TEXT NOT NULL REFERENCES videos ON DELETE CASCADE,
+        kind TEXT NOT NULL,
+        variant TEXT NOT NULL,
+        recipe TEXT,
+        version INTEGER NOT NULL,
+        level INTEGER NOT NULL DEFAULT 0,
+        progress REAL NOT NULL DEFAULT 0,
+        revision INTEGER NOT NULL DEFAULT 0,
+        seconds_left REAL,
+        activity TEXT,
+        note TEXT,
+        crashes INTEGER NOT NULL DEFAULT 0,
+        outcome TEXT NOT NULL DEFAULT 'whole'
+    )""",
+    # Which copy's subtitle files a track holds was not recorded, so it belongs to all of them.
+    """INSERT INTO new_tracks SELECT
+        t.id, video_id, kind,
+        CASE WHEN kind != 'subtitles' THEN model WHEN recipe = '' THEN '[]'
+            ELSE (SELECT json_group_array(path) FROM locations WHERE video_id = v.id) END,
+        recipe,
+        CASE WHEN kind IN ('picture', 'screen') THEN probe_version ELSE 1 END,
+        level, progress, revision, NULL, NULL, note, 0,
+        CASE WHEN note IS NULL THEN 'whole' WHEN note = 'none found' THEN 'empty'
+            WHEN note = 'not needed: the video has subtitles' THEN 'skipped' ELSE 'partial' END
+    FROM tracks t JOIN videos v ON v.id = video_id""",
+    "DROP TABLE tracks",
+    "ALTER TABLE new_tracks RENAME TO tracks",
+    "CREATE INDEX tracks_by_video ON tracks (video_id)",
+    "DELETE FROM leases",
+    "ALTER TABLE leases ADD COLUMN environment TEXT NOT NULL DEFAULT ''",
+    """CREATE TABLE failures (
+        track_id INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
+        environment TEXT NOT NULL,
+        error TEXT NOT NULL,
+        PRIMARY KEY (track_id, environment)
+    )""",
+    """CREATE TABLE blobs (
+        track_id INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
+        number INTEGER NOT NULL,
+        data BLOB NOT NULL,
+        PRIMARY KEY (track_id, number)
+    )""",
+)
 
 
-NAMES = ["001_first", "002_close_ups", "003_speakers"]
+@migrations(name="003_track_versions")
+def _track_versions(db: Database) -> None:
+    from keyclips.store.pictures import PICTURE_SCHEMA
+    from keyclips.store.words import WORD_SCHEMA
+
+    for statement in (*_VERSIONS, *PICTURE_SCHEMA, *WORD_SCHEMA):
+        db.execute(statement)
+
+
+NAMES = ["001_first", "002_close_ups", "003_track_versions"]

@@ -1,94 +1,87 @@
-"""Tracks, which are the jobs, and the leases by which live processes ask for them."""
+"""Tracks: what has been read of a video, one row for each kind, variant and version."""
 
 import json
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from keyclips.results import TrackKind
-from keyclips.store.database import Database
-
-LEASE_SECONDS = 10
-
-# Why a finished track is rightly empty. Any other note says what could not be read.
-NO_SUBTITLES = "none found"
-HAS_SUBTITLES = "not needed: the video has subtitles"
+from keyclips.states import Outcome
+from keyclips.store.database import LISTED, Database
 
 
 class SupersededError(Exception):
-    """The track was forgotten, reset or moved on by someone else."""
+    """The track was forgotten, or moved on by someone else."""
 
 
 @dataclass(frozen=True)
 class Track:
     id: int
     video_id: str
-    kind: TrackKind
-    model: str
-    recipe: str | None
-    level: int  # passes finished: pictures have three, and words one
-    progress: float  # of the next pass, from 0 to 1
-    revision: int
-    seconds_left: float | None
-    activity: str | None
-    note: str | None
-    error: str | None
-    crashes: int  # since the last progress
+    kind: str
+    variant: str  # tells apart the tracks of a kind that are kept side by side, such as by model
+    recipe: str | None  # a digest of its inputs, once they are known
+    version: int  # of the code that made it
+    level: int = 0  # passes finished
+    progress: float = 0  # of the next pass, from 0 to 1
+    revision: int = 0  # batches committed
+    seconds_left: float | None = None
+    activity: str | None = None
+    note: str | None = None
+    crashes: int = 0  # since the last progress
+    outcome: Outcome = Outcome.WHOLE
+    error: str | None = None  # how it failed in the environment that it was read for
 
     @property
     def is_empty(self) -> bool:
-        return self.note in (NO_SUBTITLES, HAS_SUBTITLES)
+        return self.outcome in (Outcome.EMPTY, Outcome.SKIPPED)
 
     @property
     def warning(self) -> str | None:
-        return None if self.is_empty else self.note
+        return self.note if self.outcome is Outcome.PARTIAL else None
 
 
-_COLUMNS = ", ".join(f"t.{field.name}" for field in fields(Track))
-_LISTED = "(SELECT value FROM json_each(?))"
+def _select(db: Database, where: str, value: object, environment: str) -> list[Track]:
+    columns = ", ".join(field.name for field in fields(Track))
+    rows = db.execute(
+        f"SELECT {columns} FROM tracks LEFT JOIN failures ON track_id = id AND environment = ? "
+        f"WHERE {where} ORDER BY id",
+        [environment, value],
+    )
+    return [Track(*row[:-2], outcome=Outcome(row[-2]), error=row[-1]) for row in rows]  # type: ignore[misc]
 
 
-def of_videos(db: Database, video_ids: Iterable[str], encoder: str) -> dict[str, dict[str, Track]]:
-    """Each video's tracks by kind. Pictures of other encoders stay stored but out of sight."""
-    found: dict[str, dict[str, Track]] = {video_id: {} for video_id in video_ids}
-    for row in db.execute(
-        f"SELECT {_COLUMNS} FROM tracks t WHERE video_id IN {_LISTED} "
-        "AND (kind != 'picture' OR model = ?) ORDER BY id",
-        [json.dumps(list(found)), encoder],
-    ):
-        track = Track(*row)
-        found[track.video_id][track.kind] = track
+def of_videos(
+    db: Database, video_ids: Iterable[str], environment: str = ""
+) -> dict[str, list[Track]]:
+    """Each video's tracks, oldest first."""
+    found: dict[str, list[Track]] = {video_id: [] for video_id in video_ids}
+    for track in _select(db, f"video_id IN {LISTED}", json.dumps(list(found)), environment):
+        found[track.video_id].append(track)
     return found
 
 
+def by_ids(db: Database, track_ids: Iterable[int]) -> list[Track]:
+    return _select(db, f"id IN {LISTED}", json.dumps(list(track_ids)), "")
+
+
 def get(db: Database, track_id: int) -> Track | None:
-    row = db.execute(f"SELECT {_COLUMNS} FROM tracks t WHERE id = ?", [track_id]).fetchone()
-    return Track(*row) if row else None
+    return next(iter(by_ids(db, [track_id])), None)
 
 
-def add(db: Database, video_id: str, kind: TrackKind, model: str, recipe: str | None) -> None:
-    db.execute(
-        "INSERT OR IGNORE INTO tracks (video_id, kind, model, recipe) VALUES (?, ?, ?, ?)",
-        [video_id, kind, model, recipe],
+def add(
+    db: Database, video_id: str, kind: str, variant: str, recipe: str | None, version: int
+) -> Track:
+    values = (video_id, kind, variant, recipe, version)
+    row = db.execute(
+        "INSERT INTO tracks (video_id, kind, variant, recipe, version) VALUES (?, ?, ?, ?, ?)",
+        values,
     )
+    assert row.lastrowid
+    return Track(row.lastrowid, *values)
 
 
 def remove(db: Database, track: Track) -> None:
     db.execute("DELETE FROM tracks WHERE id = ?", [track.id])
-
-
-def restart(db: Database, track: Track, recipe: str | None) -> None:
-    """Replace a track by an empty one that the same processes are waiting for."""
-    leases = db.execute(
-        "SELECT owner, level, batch, expires FROM leases WHERE track_id = ?", [track.id]
-    ).fetchall()
-    if db.execute("DELETE FROM tracks WHERE id = ?", [track.id]).rowcount:
-        add(db, track.video_id, track.kind, track.model, recipe)
-        (new,) = db.execute("SELECT max(id) FROM tracks").fetchone()
-        db.conn.executemany(
-            "INSERT INTO leases VALUES (?, ?, ?, ?, ?)", [(new, *x) for x in leases]
-        )
 
 
 def update(db: Database, track_id: int, **changes: Any) -> None:
@@ -102,57 +95,24 @@ def advance(db: Database, track: Track, **changes: Any) -> Track:
     if now is None or now.revision != track.revision:
         raise SupersededError
     update(db, track.id, revision=track.revision + 1, crashes=0, activity=None, **changes)
+    if changes.get("level", 0) > track.level:
+        db.execute("DELETE FROM failures WHERE track_id = ?", [track.id])
     advanced = get(db, track.id)
     assert advanced
     return advanced
 
 
-def lease(db: Database, owner: str, track_id: int, level: int, batch: str) -> None:
+def fail(db: Database, track_id: int, environment: str, error: str) -> None:
+    """A failure holds only in its environment: a process with other extras or another device
+    makes an attempt of its own."""
     db.execute(
-        "INSERT INTO leases SELECT id, ?, ?, ?, ? FROM tracks WHERE id = ? ON CONFLICT DO UPDATE "
-        "SET level = max(level, excluded.level), expires = excluded.expires",
-        [owner, level, batch, time.time() + LEASE_SECONDS, track_id],
+        "INSERT OR REPLACE INTO failures SELECT id, ?, ? FROM tracks WHERE id = ?",
+        [environment, error, track_id],
     )
+    update(db, track_id, activity=None, crashes=0)
 
 
-def held(db: Database, owner: str) -> set[int]:
-    """The tracks that this owner still waits for."""
-    rows = db.execute(
-        "SELECT t.id FROM leases l JOIN tracks t ON t.id = track_id "
-        "WHERE owner = ? AND l.level > t.level AND error IS NULL",
-        [owner],
-    )
-    return {track_id for (track_id,) in rows}
-
-
-def renew(db: Database, owner: str) -> None:
-    now = time.time()
-    db.execute("UPDATE leases SET expires = ? WHERE owner = ?", [now + LEASE_SECONDS, owner])
-    # Long past their time, because a laptop that slept must find its own leases again.
-    db.execute("DELETE FROM leases WHERE expires < ?", [now - 7 * 86400])
-
-
-def release(db: Database, owner: str, track_ids: Iterable[int]) -> None:
+def clear_failure(db: Database, track_id: int, environment: str) -> None:
     db.execute(
-        f"DELETE FROM leases WHERE owner = ? AND track_id IN {_LISTED}",
-        [owner, json.dumps(list(track_ids))],
+        "DELETE FROM failures WHERE track_id = ? AND environment = ?", [track_id, environment]
     )
-
-
-@dataclass(frozen=True)
-class Wanted:
-    track: Track
-    level: int
-    batch: str
-    duration: float
-
-
-def wanted(db: Database) -> list[Wanted]:
-    """The unfinished tracks that a live process is waiting for."""
-    rows = db.execute(
-        f"SELECT {_COLUMNS}, max(l.level), batch, json_extract(info, '$.duration') FROM leases l "
-        "JOIN tracks t ON t.id = track_id JOIN videos v ON v.id = video_id "
-        "WHERE expires > ? AND l.level > t.level AND error IS NULL GROUP BY t.id",
-        [time.time()],
-    )
-    return [Wanted(Track(*row[:-3]), *row[-3:]) for row in rows]

@@ -1,10 +1,13 @@
 """Videos, known by their content, and the places where that content was seen."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from keyclips.store.database import Database
+from keyclips.store.database import LISTED, Database
+
+OVERWRITTEN = ""  # as a stamp: the file is known to hold other content now
 
 
 @dataclass(frozen=True)
@@ -21,13 +24,16 @@ class StoredVideo:
     info: dict[str, Any]
     last_path: str
     locations: list[Location]  # newest first; empty once every file has been overwritten
+    probe_version: int  # of the code that measured `info`
 
 
-def remember(db: Database, video_id: str, info: dict[str, Any], location: Location) -> None:
+def remember(
+    db: Database, video_id: str, info: dict[str, Any], probe_version: int, location: Location
+) -> None:
     db.execute(
-        "INSERT INTO videos VALUES (?, ?, ?) "
-        "ON CONFLICT DO UPDATE SET last_path = excluded.last_path",
-        [video_id, json.dumps(info), location.path],
+        "INSERT INTO videos VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET info = excluded.info, "
+        "last_path = excluded.last_path, probe_version = excluded.probe_version",
+        [video_id, json.dumps(info), location.path, probe_version],
     )
     # A path keeps its trust when its content changes: the user chose that file.
     old = db.execute("SELECT trusted, url FROM locations WHERE path = ?", [location.path])
@@ -40,14 +46,14 @@ def remember(db: Database, video_id: str, info: dict[str, Any], location: Locati
 
 def _select(db: Database, where: str, values: list[Any]) -> list[StoredVideo]:
     found: dict[str, StoredVideo] = {}
-    for video_id, info, last_path, path, stamp, trusted, url in db.execute(
-        "SELECT v.id, info, last_path, path, stamp, trusted, url FROM videos v "
+    for video_id, info, last_path, probe_version, path, stamp, trusted, url in db.execute(
+        "SELECT v.id, info, last_path, probe_version, path, stamp, trusted, url FROM videos v "
         f"LEFT JOIN locations l ON l.video_id = v.id WHERE {where} "
         "ORDER BY v.rowid, l.rowid DESC",
         values,
     ):
         if video_id not in found:
-            found[video_id] = StoredVideo(video_id, json.loads(info), last_path, [])
+            found[video_id] = StoredVideo(video_id, json.loads(info), last_path, [], probe_version)
         if path is not None:
             found[video_id].locations.append(Location(path, stamp, bool(trusted), url))
     return list(found.values())
@@ -61,9 +67,36 @@ def by_id(db: Database, video_id: str) -> StoredVideo | None:
     return next(iter(_select(db, "v.id = ?", [video_id])), None)
 
 
+def by_ids(db: Database, video_ids: Iterable[str]) -> dict[str, StoredVideo]:
+    found = _select(db, f"v.id IN {LISTED}", [json.dumps(list(video_ids))])
+    return {video.id: video for video in found}
+
+
 def at(db: Database, path_or_url: str) -> StoredVideo | None:
     where = "v.id IN (SELECT video_id FROM locations WHERE path = ? OR url = ?)"
     return next(iter(_select(db, where, [path_or_url, path_or_url])), None)
+
+
+def update_info(db: Database, video_id: str, info: dict[str, Any], probe_version: int) -> None:
+    db.execute(
+        "UPDATE videos SET info = ?, probe_version = ? WHERE id = ?",
+        [json.dumps(info), probe_version, video_id],
+    )
+
+
+def restamp(db: Database, video_id: str, path: str, stamp: str) -> None:
+    db.execute(
+        "UPDATE locations SET stamp = ? WHERE path = ? AND video_id = ?", [stamp, path, video_id]
+    )
+
+
+def keep_only(db: Database, video_id: str, paths: list[str]) -> None:
+    """Drop every mention of the video's other locations."""
+    db.execute(
+        f"DELETE FROM locations WHERE video_id = ? AND path NOT IN {LISTED}",
+        [video_id, json.dumps(paths)],
+    )
+    db.execute("UPDATE videos SET last_path = ? WHERE id = ?", [paths[0], video_id])
 
 
 def remove(db: Database, video_id: str) -> None:

@@ -1,4 +1,4 @@
-"""One file for each tool: a plain typed function that returns a pydantic model."""
+"""One file for each tool: a typed function of a Library that returns a pydantic model."""
 
 # The order in which an agent meets them.
 # isort: off

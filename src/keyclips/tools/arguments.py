@@ -2,13 +2,21 @@
 
 import json
 import os
-from collections.abc import Sequence
-from typing import Annotated, Literal
+from collections.abc import Callable, Collection, Sequence
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    GetPydanticSchema,
+    PlainValidator,
+    WithJsonSchema,
+)
+from pydantic_core import core_schema
 
-from keyclips.clock import format_time, parse_range, parse_time
-from keyclips.errors import InputError
+from keyclips.clock import parse_range, parse_time
+from keyclips.tracks import KINDS, word_kinds
 
 DEFAULT_BUDGET = 8
 
@@ -48,6 +56,15 @@ def _valid_range(text: str) -> str:
     return text
 
 
+def _one_of(names: Callable[[], Collection[str]]) -> GetPydanticSchema:
+    """Like `Literal`, for names that come from a registry."""
+
+    def schema(*_: Any) -> core_schema.CoreSchema:
+        return core_schema.literal_schema(list(names()))
+
+    return GetPydanticSchema(schema)
+
+
 Listed = BeforeValidator(_as_list)
 _AS_TEXT = WithJsonSchema({"type": "string"})
 
@@ -72,20 +89,6 @@ StrategyName = Literal[
     "auto", "f2c", "f2c_fixed", "uniform", "top_k", "watershed", "bolt", "aks", "q_frame"
 ]
 Strategy = Annotated[StrategyName, Field(description="The others are the F2C paper's methods")]
+Sources = Annotated[Sequence[Annotated[str, _one_of(KINDS.keys)]], Listed]
+WordSources = Annotated[Sequence[Annotated[str, _one_of(word_kinds)]], Listed]
 Wait = Annotated[float | None, Field(ge=0, description="Over MCP, 20 at most and by default")]
-
-
-def span_of(start: Time, end: Time, duration: float) -> tuple[float, float]:
-    """The half-open range that was asked for. An end past the video's end is the video's end."""
-    first = parse_time(start or 0)
-    last = duration if end is None else parse_time(end)
-    if first >= duration:
-        raise InputError(
-            f"start ({format_time(first, 3)}) is past the end: the video lasts "
-            f"{format_time(duration, 3)} ({duration:g} s). Give an earlier time."
-        )
-    if first >= last:
-        raise InputError(
-            f"start ({first:g} s) must be before end ({last:g} s). Swap them or widen the range."
-        )
-    return first, min(last, duration)

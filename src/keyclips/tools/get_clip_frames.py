@@ -1,19 +1,19 @@
 import json
 import math
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from keyclips.clock import parse_time
+from keyclips.clock import parse_time, span_of
 from keyclips.results import FrameInfo, Frames
+from keyclips.runtime.caller import current_caller
 from keyclips.tools import arguments as a
-from keyclips.tools.caller import current_caller
-from keyclips.tools.registry import tool
+from keyclips.tools.registry import Command, tool
 
-# What the strictest clients take: 1 MB with base64, and 25,000 tokens of 28 x 28 pixels each.
-_MCP_BYTES, _MCP_IMAGES, _MCP_SIDE, _MCP_PIXELS = 640_000, 12, 2000, 16_000 * 28 * 28
-_MOST_PIXELS = 400_000_000
+if TYPE_CHECKING:
+    from keyclips.library import Library
+
 _FRAME_SIDE, _ONE_IMAGE_SIDE = 768, 1568
 
 
@@ -35,8 +35,17 @@ Crop = Annotated[
 ]
 
 
-@tool("Look at frames", "frames")
+@tool(
+    "Look at frames",
+    Command(
+        "frames",
+        "Save frames from the source as JPEGs. Needs no index.",
+        saves_images=True,
+        positional=("start", "end"),
+    ),
+)
 def get_clip_frames(
+    library: "Library",
     video: a.Video,
     start: a.Start = "0",
     end: Annotated[a.Time, Field(description="Exclusive; absent: one frame")] = None,
@@ -55,18 +64,17 @@ def get_clip_frames(
     from keyclips.media import stills
     from keyclips.media.identity import stamp
     from keyclips.media.info import require_picture
-    from keyclips.tools.core import lookup
-    from keyclips.tools.core.session import current_session
 
-    session, caller = current_session(), current_caller()
-    path, info = lookup.find_file(session, caller, str(video))
+    caller = current_caller()
+    limits = caller.limits
+    path, info = library.catalog.find_file(caller, str(video))
     require_picture(path, info)
     single = end is None or parse_time(end) == parse_time(start or 0)
-    first, last = a.span_of(start, None if single else end, info.duration)
+    first, last = span_of(start, None if single else end, info.duration)
     available = 1 if single else max(math.ceil((last - first) * info.frame_rate - 1e-6), 1)
     most, notes = max_frames, []
-    if caller.over_mcp and layout == "frames" and most > _MCP_IMAGES:
-        most = _MCP_IMAGES
+    if layout == "frames" and most > limits.images:
+        most = limits.images
         if available > most:
             notes.append(f"Clients take {most} images a call; for more use layout=sheet.")
     # Where every frame fits, each is looked for twice, so that uneven timing hides none.
@@ -75,22 +83,22 @@ def get_clip_frames(
     times = [first + (last - first) * step / looks for step in range(looks)]
 
     side = max_side or (_ONE_IMAGE_SIDE if layout == "sheet" or count == 1 else _FRAME_SIDE)
-    if caller.over_mcp and side > _MCP_SIDE and max(info.width, info.height) > _MCP_SIDE:
-        notes.append(f"Clients take {_MCP_SIDE} pixels a side; use crop for more detail.")
+    if side > limits.image_side and max(info.width, info.height) > limits.image_side:
+        notes.append(f"Clients take {limits.image_side} pixels a side; use crop for more detail.")
     look = stills.Look(
-        max_side=min(side, _MCP_SIDE) if caller.over_mcp else side,
+        max_side=min(side, limits.image_side),
         crop=(crop[0], crop[1], crop[2], crop[3]) if crop else None,
         as_sheet=layout == "sheet",
         labels=labels,
         most_frames=count,
-        most_bytes=_MCP_BYTES if caller.over_mcp else 10**10,
-        most_pixels=_MCP_PIXELS if caller.over_mcp else _MOST_PIXELS,
+        most_bytes=limits.image_bytes,
+        most_pixels=limits.pixels,
     )
-    shown = session.tasks.run(
+    shown = library.tasks.run(
+        caller,
         ("frames", path, stamp(path), tuple(times), look),
         "decoding",
-        lambda task: session.decode(task, stills.show, path, info, times, look),
-        caller,
+        lambda task: library.decoder.call(task, stills.show, path, info, times, look),
     )
     if count < available:
         notes.append(f"{len(shown.frames)} of about {available} frames; narrow the range for more.")

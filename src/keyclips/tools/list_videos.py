@@ -1,26 +1,25 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from keyclips.results import Videos
-from keyclips.tools.caller import current_caller
-from keyclips.tools.registry import tool
+from keyclips.runtime.caller import current_caller
+from keyclips.tools.registry import Command, tool
+
+if TYPE_CHECKING:
+    from keyclips.library import Library
 
 
-@tool("List videos", "list")
+@tool("List videos", Command("list", "List the indexed videos."))
 def list_videos(
-    offset: Annotated[int, Field(ge=0)] = 0, limit: Annotated[int, Field(ge=1, le=1000)] = 40
+    library: "Library",
+    offset: Annotated[int, Field(ge=0)] = 0,
+    limit: Annotated[int, Field(ge=1, le=1000)] = 40,
 ) -> Videos:
     """List the indexed videos with their ids, paths and states."""
-    from keyclips.tools.core import status
-    from keyclips.tools.core.access import Access
-    from keyclips.tools.core.session import current_session
-
-    session = current_session()
-    library = Access(session, current_caller()).library()
-    end = offset + limit
+    videos, end = library.catalog.access(current_caller()).videos(), offset + limit
     return Videos(
-        videos=status.video_statuses(session, library[offset:end]),
-        total=len(library),
-        next_offset=end if end < len(library) else None,
+        videos=library.jobs.statuses(library.jobs.tracks(videos[offset:end])),
+        total=len(videos),
+        next_offset=end if end < len(videos) else None,
     )

@@ -5,24 +5,39 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic_core import ErrorDetails
 
-from keyclips.errors import InputError, explain
+from keyclips.errors import InputError
 from keyclips.results import Result
-from keyclips.tools.caller import calling_as, current_caller
+from keyclips.runtime.caller import calling_as, current_caller
+
+if TYPE_CHECKING:
+    from keyclips.library import Library
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)
+Method = Callable[Concatenate["Library", P], R]
+
+
+@dataclass(frozen=True)
+class Command:
+    """The tool on the command line."""
+
+    name: str
+    summary: str
+    positional: tuple[str, ...] = ()  # beside the required arguments
+    saves_images: bool = False  # it takes --out
+    writes_page: bool = False  # it takes --html
 
 
 @dataclass(frozen=True)
 class Tool:
     function: Callable[..., Result]
     title: str
-    command: str
+    command: Command
     read_only: bool
     destructive: bool
     python_only: tuple[str, ...]
@@ -37,8 +52,8 @@ class Tool:
 
     @functools.cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
-        declared = inspect.signature(self.function).parameters
-        return {name: p for name, p in declared.items() if name not in self.python_only}
+        _library, *declared = inspect.signature(self.function).parameters.values()
+        return {p.name: p for p in declared if p.name not in self.python_only}
 
     @functools.cached_property
     def arguments(self) -> type[BaseModel]:
@@ -62,18 +77,23 @@ class Tool:
                 del field["default"]
         return schema
 
-    def run(self, given: Mapping[str, Any], **unchecked: Any) -> Result:
+    def run(self, library: "Library", given: Mapping[str, Any], **unchecked: Any) -> Result:
+        if library.closed:
+            raise InputError("This Library is closed. Make a new one.")
         # Agents often send null for an argument that they mean to leave out.
         given = {k: v for k, v in given.items() if v is not None or k not in self.parameters}
         try:
             checked = self.arguments.model_validate(given)
         except ValidationError as error:
             raise InputError(" ".join(self._problem(e) for e in error.errors()[:4])) from None
+        library.log.step("%s(%s)", self.name, given)
         try:
-            with calling_as(current_caller()):
-                return self.function(**dict(checked), **unchecked)
-        except (OSError, MemoryError) as error:
-            raise explain(error) from error
+            with calling_as(current_caller()):  # so that the whole call has one deadline
+                return self.function(library, **dict(checked), **unchecked)
+        except Exception as error:
+            if (shown := library.log.failure(self.name, error)) is error:
+                raise
+            raise shown from error
 
     def _problem(self, error: ErrorDetails) -> str:
         name = str(error["loc"][0])
@@ -92,26 +112,27 @@ TOOLS: dict[str, Tool] = {}
 
 def tool(
     title: str,
-    command: str,
+    command: Command,
     *,
     read_only: bool = True,
     destructive: bool = False,
     python_only: tuple[str, ...] = (),
-) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """The docstring is the description that agents read."""
+) -> Callable[[Method[P, R]], Method[P, R]]:
+    """The function becomes a method of Library. Its docstring is what agents read."""
 
-    def register(function: Callable[P, R]) -> Callable[P, R]:
+    def register(function: Method[P, R]) -> Method[P, R]:
         entry = Tool(function, title, command, read_only, destructive, python_only)
         TOOLS[entry.name] = entry
 
         @functools.wraps(function)
-        def checked(*args: P.args, **kwargs: P.kwargs) -> R:
-            given = dict(inspect.signature(function).bind_partial(*args).arguments)
+        def checked(library: "Library", /, *args: P.args, **kwargs: P.kwargs) -> R:
+            given = dict(inspect.signature(function).bind_partial(library, *args).arguments)
+            del given["library"]
             if twice := given.keys() & kwargs.keys():
                 raise InputError(f"{min(twice)!r} is given twice: drop one.")
             given |= kwargs
             unchecked = {name: given.pop(name) for name in python_only if name in given}
-            return entry.run(given, **unchecked)  # type: ignore[return-value]
+            return entry.run(library, given, **unchecked)  # type: ignore[return-value]
 
         return checked
 

@@ -1,34 +1,84 @@
 from collections.abc import Sequence
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from keyclips.errors import InputError
-from keyclips.results import Moments, TrackKind
+from keyclips.results import Moments
+from keyclips.runtime.caller import current_caller
+from keyclips.states import SourceState
 from keyclips.tools import arguments as a
-from keyclips.tools.caller import current_caller
-from keyclips.tools.registry import tool
+from keyclips.tools.registry import Command, tool
+from keyclips.tracks import PICTURE
+from keyclips.video import Video
+
+if TYPE_CHECKING:
+    from keyclips.library import Library
 
 
-@tool("Search the library", "search")
+@tool(
+    "Search the library",
+    Command(
+        "search",
+        "Find moments in every indexed video, by words or by example.",
+        saves_images=True,
+        positional=("query",),
+    ),
+)
 def search_videos(
+    library: "Library",
     query: Annotated[a.Text | None, Field(description="Words, a question or an exact code")] = None,
     image: Annotated[
         a.Place | None, Field(description="Instead of query: an image file, or video@time")
     ] = None,
     video: Annotated[a.Place | None, Field(description="Absent: all indexed videos")] = None,
-    sources: Annotated[Sequence[TrackKind], a.Listed] = (),
+    sources: a.Sources = (),
     limit: Annotated[int, Field(ge=1, le=50)] = 10,
 ) -> Moments:
     """Find which videos show, say or display something, across the whole library in one call.
     Returns moments, best first, and a contact sheet. `match` none means it is not there."""
-    from keyclips.tools.core import library
-    from keyclips.tools.core.session import current_session
+    from keyclips.jobs import waiting
+    from keyclips.retrieval import moments
+    from keyclips.retrieval.examples import example_query
+    from keyclips.retrieval.relevance import Search
 
     if (query is None) == (image is None):
         raise InputError("Give either query (words) or image (an example), and not both.")
-    if image and sources and "picture" not in sources:
+    words_only = bool(sources) and PICTURE not in sources
+    if image and words_only:
         raise InputError("An image can only be matched with pictures. Leave sources out.")
-    session, caller = current_session(), current_caller()
-    scope = library.scope(session, caller, str(video) if video else None, sources)
-    return library.search(session, caller, scope, query, str(image) if image else None, limit)
+    caller, catalog, jobs, notes = current_caller(), library.catalog, library.jobs, []
+    if video:
+        found = catalog.find(caller, str(video))
+        scope = [
+            waiting.until_searchable(jobs, caller, found, sources=sources, thorough=words_only)
+        ]
+    else:
+        videos = catalog.verified_videos(caller)
+        notes = _source_notes(videos)
+        videos = [found for found in videos if found.source is not SourceState.CHANGED]
+        scope = waiting.library_tracks(jobs, caller, videos)
+    example = None
+    if image:
+        encoder = library.retriever.encoder(caller)
+        example = example_query(
+            catalog, library.decoder, library.tasks, caller, encoder, str(image)
+        )
+    search = Search(query, example=example, sources=tuple(sources), limit=limit)
+    result = moments.find(library.retriever, caller, scope, search)
+    result.notes[:0] = notes
+    return result
+
+
+def _source_notes(videos: Sequence[Video]) -> list[str]:
+    if not videos:
+        return ["No video is indexed. Call index_video with a file or a folder."]
+    notes = []
+    for state, remark in (
+        (SourceState.MISSING, "Searched from the index alone, as the source is missing"),
+        (SourceState.CHANGED, "Not searched, as the source has changed"),
+    ):
+        # Content whose file has been indexed again since is left out without remark.
+        if names := [v.path.name for v in videos if v.source is state and v.locations]:
+            notes.append(f"{remark}: {len(names)} ({', '.join(names[:5])}).")
+    return notes

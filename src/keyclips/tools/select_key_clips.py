@@ -3,16 +3,30 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from keyclips.results import KeyClips
+from keyclips.runtime.caller import current_caller
+from keyclips.runtime.tasks import UnfinishedError
+from keyclips.states import State
 from keyclips.tools import arguments as a
-from keyclips.tools.caller import current_caller
-from keyclips.tools.registry import tool
+from keyclips.tools.registry import Command, tool
+from keyclips.tracks import PICTURE
 
 if TYPE_CHECKING:
+    from keyclips.library import Library
     from keyclips.selection.lengths import Parameters
 
 
-@tool("Select key clips", "select", python_only=("parameters",))
+@tool(
+    "Select key clips",
+    Command(
+        "select",
+        "Pick the clips that matter to a query. Indexes first where needed.",
+        saves_images=True,
+        writes_page=True,
+    ),
+    python_only=("parameters",),
+)
 def select_key_clips(
+    library: "Library",
     video: a.Video,
     query: Annotated[a.Text, Field(description="What is seen or said, or a question")],
     options: a.Options = (),
@@ -23,27 +37,30 @@ def select_key_clips(
     strategy: a.Strategy = "auto",
     preview: Annotated[bool, Field(description="Include the contact sheet")] = True,
     parameters: "Parameters | None" = None,
+    sources: a.Sources = (),
 ) -> KeyClips:
     """Find where something is seen, said or written in one video. Returns short clips in time
     order (rank 1 is best; the last ranks only add coverage), their words, and a contact sheet.
     `match` none means it is not there. `matching_ranges` lists each occurrence, for counting.
     Narrow with start ("after that"), end or exclude ("somewhere else"), then confirm with
     get_clip_frames. Indexes the video if needed."""
-    from keyclips.tools.core import choosing, demand, evidence, lookup, pictures
-    from keyclips.tools.core.session import current_session
-    from keyclips.tools.core.tasks import UnfinishedError
+    from keyclips.jobs import waiting
+    from keyclips.present.sheets import illustrate
+    from keyclips.retrieval import key_clips
 
-    session, caller, found = current_session(), current_caller(), None
+    caller, found = current_caller(), None
     try:
-        found = lookup.find(session, caller, str(video))
-        ranges = choosing.ranges_of(found, start, end, exclude)
-        own = demand.usable(session, caller, found, caller.deadline())
-        encoder = pictures.ready_encoder(session, caller)
+        found = library.catalog.find(caller, str(video))
+        ranges = key_clips.ranges_of(found, start, end, exclude)
+        request = key_clips.Request(
+            query, tuple(options), budget, strategy, *ranges, parameters, tuple(sources)
+        )
+        own = waiting.until_searchable(library.jobs, caller, found, sources=sources)
+        result = key_clips.choose(library.retriever, caller, own, request).result
     except UnfinishedError as unfinished:
         video_id = found.id if found else None
-        return KeyClips(video_id=video_id, state="queued", match=None, notes=[str(unfinished)])
-    request = choosing.Request(query, tuple(options), budget, strategy, *ranges, parameters)
-    result = choosing.choose(session, encoder, found, own, request).result
+        return KeyClips(video_id=video_id, state=State.QUEUED, match=None, notes=[str(unfinished)])
     if preview:
-        evidence.illustrate(session, own, result)
+        with library.store.read() as db:
+            illustrate(db, own[PICTURE], result)
     return result

@@ -16,7 +16,7 @@ def load_answerer(settings: Settings, report: hub.Report, pulse: Callable[[], No
         return Remote(settings.answer_url, key, settings.answer_model)
 
     name = catalogue.answerer_name(settings)
-    folder = hub.fetch(name, report)
+    folder = hub.fetch(name, report, settings.long_stall_seconds)
     report(f"loading {name}")
     from keyclips.models.answerers.local import Qwen, SmolVlm
 

@@ -23,7 +23,7 @@ class Footage:
 
 
 @dataclass(frozen=True)
-class Appetite:
+class InputLimits:
     """Who answers, and how much it should be shown."""
 
     model: str
@@ -32,7 +32,7 @@ class Appetite:
 
 
 class Answerer(Protocol):
-    appetite: Appetite
+    limits: InputLimits
 
     def generate(self, footage: Sequence[Footage], prompt: str, max_tokens: int) -> str: ...
 

@@ -10,13 +10,13 @@ import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor
 from transformers.video_utils import VideoMetadata
 
-from keyclips.models.answerers.base import Appetite, Footage, defused
+from keyclips.models.answerers.base import Footage, InputLimits, defused
 from keyclips.models.hub import SAFELY
 from keyclips.models.precision import dtype_for
 
 
 class LocalAnswerer(ABC):
-    appetite: Appetite
+    limits: InputLimits
 
     def __init__(self, name: str, folder: Path, device: str, pulse: Callable[[], None]) -> None:
         self.processor = AutoProcessor.from_pretrained(folder, **SAFELY)
@@ -24,14 +24,14 @@ class LocalAnswerer(ABC):
             folder, dtype=dtype_for(device), use_safetensors=True, **SAFELY
         )
         self.model.to(device).eval()
-        self.appetite = self._appetite(name, device)
+        self.limits = self._limits(name, device)
         for module in self.model.modules():
             if isinstance(module, torch.nn.ModuleList):
                 for layer in module:  # so that a cancelled call stops within one layer
                     layer.register_forward_pre_hook(lambda *_: pulse())
 
     @abstractmethod
-    def _appetite(self, name: str, device: str) -> Appetite: ...
+    def _limits(self, name: str, device: str) -> InputLimits: ...
 
     @abstractmethod
     def inputs(self, footage: Sequence[Footage], prompt: str) -> Any: ...
@@ -52,8 +52,8 @@ class LocalAnswerer(ABC):
 class Qwen(LocalAnswerer):
     """Each clip is a video of its own, at its own size."""
 
-    def _appetite(self, name: str, device: str) -> Appetite:
-        return Appetite(name)
+    def _limits(self, name: str, device: str) -> InputLimits:
+        return InputLimits(name)
 
     def inputs(self, footage: Sequence[Footage], prompt: str) -> Any:
         content = []
@@ -81,8 +81,8 @@ class Qwen(LocalAnswerer):
 class SmolVlm(LocalAnswerer):
     """A frame costs the same at any size, so the budget is a count of frames."""
 
-    def _appetite(self, name: str, device: str) -> Appetite:
-        return Appetite(name, frames_per_budget=0.25 if device == "cpu" else 1, side=512)
+    def _limits(self, name: str, device: str) -> InputLimits:
+        return InputLimits(name, frames_per_budget=0.25 if device == "cpu" else 1, side=512)
 
     def inputs(self, footage: Sequence[Footage], prompt: str) -> Any:
         content = []

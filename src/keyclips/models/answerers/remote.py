@@ -11,7 +11,7 @@ from PIL import Image
 
 from keyclips.arrays import Pixels
 from keyclips.errors import ModelError
-from keyclips.models.answerers.base import Appetite, Footage
+from keyclips.models.answerers.base import Footage, InputLimits
 
 
 def _data_url(frame: Pixels) -> str:
@@ -35,7 +35,7 @@ class Remote:
                 )
             model = names[0]
         # Servers take stills, which cost twice a video frame, and SmolVLM2 cuts each into 17.
-        self.appetite = Appetite(model, 0.25 if "smolvlm" in model.lower() else 2)
+        self.limits = InputLimits(model, 0.25 if "smolvlm" in model.lower() else 2)
 
     def generate(self, footage: Sequence[Footage], prompt: str, max_tokens: int) -> str:
         content: list[Any] = []
@@ -48,7 +48,7 @@ class Remote:
         content.append({"type": "text", "text": prompt})
         with self._explained():
             reply = self._client.chat.completions.create(
-                model=self.appetite.model,
+                model=self.limits.model,
                 messages=[{"role": "user", "content": content}],
                 temperature=0,
                 max_tokens=max_tokens,

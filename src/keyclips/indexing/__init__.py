@@ -1,1 +1,0 @@
-"""The worker process, the jobs that it runs, and the child processes that isolate faults."""

@@ -1,0 +1,111 @@
+"""One pass over one track: find its source, run it, and commit its batches."""
+
+import time
+from collections.abc import Generator
+from contextlib import closing, suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from keyclips.errors import MediaError
+from keyclips.media.identity import content_id, stamp
+from keyclips.media.info import PROBE_VERSION, MediaInfo
+from keyclips.runtime import child
+from keyclips.settings import Settings
+from keyclips.store import blobs, pictures, tracks, videos, words
+from keyclips.store.database import Store
+from keyclips.store.reader import Reader
+from keyclips.store.tracks import SupersededError, Track
+from keyclips.tracks.kind import Batch, Kind, Work
+from keyclips.video import Video
+
+
+class SourceAwayError(Exception):
+    """No file has the video's content now. The track waits for one; it has not failed."""
+
+
+def _stored_video(store: Store, video_id: str) -> Video:
+    with store.read() as db:
+        if stored := videos.by_id(db, video_id):
+            return Video.of(stored)
+    raise SupersededError
+
+
+def _verified_video(store: Store, video_id: str) -> Video:
+    """A file whose times or permissions have changed is hashed again, and used if the same."""
+    video = _stored_video(store, video_id)
+    for path in () if video.intact else video.touched:
+        with suppress(MediaError):
+            before = stamp(path)
+            is_same = content_id(path, lambda done: child.pulse()) == video_id
+            if before and (stamp(path) == before or not is_same):
+                with store.write() as db:
+                    videos.restamp(
+                        db, video_id, str(path), before if is_same else videos.OVERWRITTEN
+                    )
+    if not (video := _stored_video(store, video_id)).intact:
+        raise SourceAwayError
+    return video
+
+
+def _current_info(store: Store, video: Video) -> MediaInfo:
+    if not video.needs_probe:
+        return video.info
+    from keyclips.media.probe import probe
+
+    info = probe(video.path, child.pulse)
+    with store.write() as db:
+        videos.update_info(db, video.id, asdict(info), PROBE_VERSION)
+    return info
+
+
+class Job:
+    def __init__(self, settings: Settings, store: Store, kind: Kind, track: Track) -> None:
+        self._settings, self._store, self._kind, self.track = settings, store, kind, track
+        video = _verified_video(store, track.video_id)
+        self.path: Path = video.path
+        self._info = _current_info(store, video)
+        self._stamp = next(p.stamp for p in video.locations if Path(p.path) == video.path)
+        self._began = (time.monotonic(), track.progress)
+
+    @property
+    def source_is_intact(self) -> bool:
+        return stamp(self.path) == self._stamp
+
+    def steps(self) -> Generator[None]:
+        """Yields after each commit, and ends with the pass."""
+        reader = Reader(self._store)
+        work = Work(self.track, self.path, self._info, self._settings, reader, self._say)
+        with closing(self._kind.run(work)) as batches:
+            for batch in batches:
+                self._commit(batch)
+                yield
+        if self.track.level == work.track.level:
+            raise RuntimeError(f"the {self._kind.name} track ended before its progress was 1")
+
+    def _say(self, activity: str) -> None:
+        child.pulse()
+        self._began = (time.monotonic(), self.track.progress)  # loading is no part of the pace
+        with self._store.write() as db:
+            tracks.update(db, self.track.id, activity=activity)
+
+    def _seconds_left(self, progress: float) -> float | None:
+        began, done_then = self._began
+        if not done_then < progress < 1:
+            return None
+        return (time.monotonic() - began) / (progress - done_then) * (1 - progress)
+
+    def _commit(self, batch: Batch) -> None:
+        if not self.source_is_intact:
+            raise SupersededError  # what was just read may be of other content
+        given = {"outcome": batch.outcome, "note": batch.note, "recipe": batch.recipe}
+        changes: dict[str, object] = {k: value for k, value in given.items() if value is not None}
+        changes |= {"progress": batch.progress, "seconds_left": self._seconds_left(batch.progress)}
+        if batch.progress >= 1:
+            changes |= {"progress": 0, "level": batch.level or self.track.level + 1}
+        with self._store.write() as db:
+            advanced = tracks.advance(db, self.track, **changes)
+            (words.add_or_extend if batch.extends_cues else words.add)(db, advanced.id, batch.cues)
+            if batch.chunk:
+                pictures.save(db, advanced.id, batch.chunk, batch.previews)
+            blobs.save(db, advanced.id, batch.blobs)
+        self.track = advanced

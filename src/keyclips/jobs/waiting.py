@@ -1,0 +1,130 @@
+"""How much of the index each sort of query waits for."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+
+from keyclips.errors import JobError
+from keyclips.jobs.queue import JobQueue, Ticket
+from keyclips.jobs.status import state_of
+from keyclips.jobs.versions import VideoTracks
+from keyclips.runtime.caller import Caller
+from keyclips.runtime.tasks import UnfinishedError
+from keyclips.states import State
+from keyclips.tracks import KINDS, PICTURE, SUBTITLES, word_kinds
+from keyclips.video import Video
+
+_SUBTITLE_WAIT_SECONDS = 10
+
+
+def _has_pictures(own: VideoTracks) -> bool:
+    return PICTURE in own and own[PICTURE].level > 0
+
+
+def until_searchable(
+    queue: JobQueue,
+    caller: Caller,
+    video: Video,
+    *,
+    sources: Collection[str] = (),
+    thorough: bool = False,
+) -> VideoTracks:
+    """The tracks of a video that can be searched, indexing it first where needed.
+
+    An index that is already searchable is used as it is, unless `thorough`. A new one is given
+    the time to become `ready` and to get its words, as far as the caller can wait.
+    """
+    ticket = Ticket([video], queue.goal, list(KINDS) if caller.background else [SUBTITLES], sources)
+    is_new = not _has_pictures(queue.request(ticket).tracks[0])
+    if is_new or thorough:
+        outdated = () if caller.background else ticket.tracks[0].outdated
+        ticket.kinds = [kind for kind in KINDS if kind not in outdated]
+        queue.request(ticket, retry=[PICTURE] * is_new)
+    deadline = caller.deadline()
+
+    def is_hopeless(own: VideoTracks) -> bool:
+        return video.info.has_picture and own.is_settled(PICTURE) and not _has_pictures(own)
+
+    def wait(done: Callable[[VideoTracks], bool], limit: float) -> VideoTracks:
+        def is_over(everyone: list[VideoTracks]) -> bool:
+            return is_hopeless(everyone[0]) or done(everyone[0])
+
+        return queue.wait(caller, ticket, is_over, min(limit, deadline))[0]
+
+    if is_new or thorough:
+        level = min(queue.goal, State.READY.level)
+        wait(
+            lambda own: own.is_quiet(level),
+            caller.deadline(None if thorough else caller.grace_seconds),
+        )
+    wait(lambda own: own.is_settled(PICTURE), deadline)
+    own = wait(lambda own: own.is_settled(SUBTITLES), time.monotonic() + caller.grace_seconds)
+    if is_hopeless(own):
+        raise JobError(own[PICTURE].error) if own.video.files else own.video.source_error()
+    if video.info.has_picture and not _has_pictures(own):
+        raise UnfinishedError(own[PICTURE].activity or f"first pass {own[PICTURE].progress:.0%}")
+    return own
+
+
+def until_transcribed(
+    queue: JobQueue, caller: Caller, video: Video, end: float, sources: Collection[str]
+) -> VideoTracks:
+    """The tracks, once those of `sources` have passed `end` or the caller can wait no longer."""
+    needed = {SUBTITLES, *(sources or word_kinds())}
+    # A command that only prints words has no use for the pictures.
+    ticket = Ticket([video], queue.goal, list(KINDS) if caller.background else needed, sources)
+
+    def done(everyone: list[VideoTracks]) -> bool:
+        (own,) = everyone
+        return all(
+            own.is_settled(kind) or own.targets[kind].progress * video.info.duration >= end
+            for kind in needed
+        )
+
+    return queue.wait(caller, queue.request(ticket, retry=needed), done, caller.deadline())[0]
+
+
+def library_tracks(queue: JobQueue, caller: Caller, videos: Sequence[Video]) -> list[VideoTracks]:
+    """The tracks of many videos as they stand, but for subtitles that were added or edited.
+    Tracks of an earlier version start being rebuilt."""
+    everyone = queue.tracks(videos)
+    for own in everyone:
+        if own.outdated and caller.background:
+            queue.request(Ticket([own.video], queue.goal, list(own.outdated | own.missing)))
+    edited = [
+        own.video for own in everyone if SUBTITLES in own.missing or not own.is_settled(SUBTITLES)
+    ]
+    if not edited:
+        return everyone
+    queue.wait(
+        caller,
+        queue.request(Ticket(edited, 1, [SUBTITLES])),
+        lambda found: all(own.is_settled(SUBTITLES) for own in found),
+        min(time.monotonic() + _SUBTITLE_WAIT_SECONDS, caller.deadline()),
+    )
+    return queue.tracks(videos)
+
+
+def until_indexed(
+    queue: JobQueue, caller: Caller, ticket: Ticket, until: State | None, deadline: float
+) -> list[VideoTracks]:
+    """Until every video has reached `until`. Without it, a caller that stays waits only for the
+    next state."""
+
+    def least_level(everyone: Sequence[VideoTracks]) -> int | None:
+        """None if all have failed. Files with sound only do not hold back the other videos."""
+        filmed = [own for own in everyone if own.video.info.has_picture]
+        states = (state_of(own) for own in filmed or everyone if own.video.files)
+        return min((state.level for state in states if state is not State.FAILED), default=None)
+
+    before, level = least_level(ticket.tracks) or 0, until.level if until else queue.goal
+
+    def done(everyone: list[VideoTracks]) -> bool:
+        now = least_level(everyone)
+        if now is None or (not until and caller.background and before < now < State.COMPLETE.level):
+            return True
+        if until in (State.SEARCHABLE, State.READY):
+            is_built = (own.is_built(k, level) for own in everyone for k in (PICTURE, SUBTITLES))
+            return now >= level and all(is_built)
+        return all(own.is_built(kind, level) for own in everyone for kind in KINDS)
+
+    return queue.wait(caller, ticket, done, deadline)

@@ -1,0 +1,1 @@
+"""What people and agents are shown: words, clips, contact sheets and the timeline page."""

@@ -1,0 +1,69 @@
+"""Contact sheets, drawn from the stored previews."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from keyclips.clock import format_time
+from keyclips.media import images
+from keyclips.media.images import Tile
+from keyclips.results import Evidence
+from keyclips.states import State
+from keyclips.store import pictures
+from keyclips.store.database import Database
+from keyclips.store.tracks import Track
+
+_SHEET_SIDE = 1568  # Claude scales anything larger down
+_SHEET_BYTES = 400_000
+
+Labelled = tuple[bytes, str, bool]  # a preview, its label, and whether to mark it
+
+
+def preview_at(db: Database, track: Track, time: float) -> tuple[float, bytes] | None:
+    """A preview with the time that it shows. Before `ready`, that may be an earlier one."""
+    preview = pictures.preview(db, track.id, time)
+    if preview and track.level >= State.READY.level and preview[0] <= time:
+        return time, preview[1]  # the frame repeats that one
+    return preview
+
+
+def contact_sheet(groups: Sequence[Sequence[Labelled]]) -> list[bytes]:
+    """One sheet, in which the previews of a group stand side by side; none if there are none."""
+    if not (groups := [group for group in groups if group]):
+        return []
+    decoded = [[Tile(images.from_jpeg(j), label, mark) for j, label, mark in g] for g in groups]
+    across = max(map(len, decoded))
+    width, height = np.max([tile.picture.size for g in decoded for tile in g], axis=0).tolist()
+    columns, strip = images.grid_for(len(groups), (width * across, height), _SHEET_SIDE)
+    tiles: list[Tile | None] = []
+    for group in decoded:
+        for tile in group:
+            tile.picture.thumbnail((max(strip[0] // across, 1), strip[1]))
+        tiles += [*group, *[None] * (across - len(group))]
+    return [images.jpeg_within(images.sheet(tiles, columns * across), _SHEET_BYTES)]
+
+
+def ranked_sheet(db: Database, wanted: Mapping[int, tuple[Track, float]]) -> list[bytes]:
+    """One preview for each rank, given as its track and time."""
+    previews = ((rank, preview_at(db, *where)) for rank, where in wanted.items())
+    return contact_sheet(
+        [[(p[1], f"#{rank}  {format_time(p[0])}", rank == 1)] for rank, p in previews if p]
+    )
+
+
+def illustrate(db: Database, track: Track, result: Evidence) -> None:
+    """Add the contact sheet, and give the backdrop the same previews."""
+    assert result.backdrop
+    clips = result.clips
+    each = 4 if len(clips) <= 10 else 2 if len(clips) <= 24 else 1
+    groups = []
+    for clip in sorted(sorted(clips, key=lambda c: c.rank)[:64], key=lambda c: c.start_seconds):
+        times = sorted(sorted(clip.frame_seconds, key=lambda t: abs(t - clip.peak_seconds))[:each])
+        shown = dict(filter(None, (preview_at(db, track, time) for time in times)))
+        shown = {t: jpeg for t, jpeg in shown.items() if t in times} or dict([*shown.items()][:1])
+        result.backdrop.previews.update(shown)
+        peak = min(shown, key=lambda time: abs(time - clip.peak_seconds), default=None)
+        groups.append(
+            [(jpeg, f"#{clip.rank}  {format_time(t)}", t == peak) for t, jpeg in shown.items()]
+        )
+    result.images = contact_sheet(groups)

@@ -1,0 +1,1 @@
+"""From a query to scored times: pictures, words, their fusion, and the verdict."""

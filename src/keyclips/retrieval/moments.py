@@ -1,0 +1,90 @@
+"""The best moments across videos, as `search_videos` returns them."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from keyclips.jobs import status
+from keyclips.jobs.versions import VideoTracks
+from keyclips.present import segments, sheets
+from keyclips.results import WORDS_NOTICE, Moment, Moments
+from keyclips.retrieval.relevance import Relevance, Search
+from keyclips.retrieval.retriever import Retriever
+from keyclips.retrieval.verdict import judge, picture_match
+from keyclips.retrieval.words import joined
+from keyclips.runtime.caller import Caller
+from keyclips.selection.moments import Stretch, best_moments
+from keyclips.states import Match
+from keyclips.tracks import PICTURE
+
+_SHEET_MOMENTS = 30
+
+
+def _moments_in(found: Relevance, limit: int) -> list[tuple[float, Moment]]:
+    """Each with its confidence, which `score` only rounds."""
+    video = found.tracks.video
+
+    def moment(
+        stretch: Stretch, source: str, match: Match, text: str | None = None
+    ) -> tuple[float, Moment]:
+        return stretch.confidence, Moment(
+            video_id=video.id,
+            name=video.path.name,
+            start_seconds=stretch.start,
+            end_seconds=stretch.end,
+            peak_seconds=stretch.peak,
+            source=source,
+            text=text and segments.shortened(text, 500),
+            match=match,
+            score=round(stretch.confidence, 2),
+        )
+
+    moments = []
+    if curve := found.pictures:
+        line = curve.timeline
+        confidence = curve.confidence - 1e-3 * ~line.embedded  # the peak is a frame that was seen
+        for stretch in best_moments(line.times, line.ends, confidence, limit):
+            moments.append(moment(stretch, PICTURE, picture_match(stretch.confidence)))
+    for hit in joined(found.hits, limit):
+        stretch = Stretch(hit.cue.start, hit.cue.end, hit.peak, hit.confidence)
+        moments.append(moment(stretch, hit.source, hit.match, hit.cue.text))
+    return moments
+
+
+def _caveats(scope: Sequence[VideoTracks], search: Search) -> list[str]:
+    counted = Counter(note for own in scope for note in status.caveats(own, search.sources))
+    notes = [
+        note if len(scope) == 1 else f"In {count} of {len(scope)} videos: {note}"
+        for note, count in counted.most_common(6)
+    ]
+    filmed = [own for own in scope if own.video.info.has_picture]
+    missing = sum(PICTURE not in own or not own[PICTURE].level for own in filmed)
+    if missing and (not search.sources or PICTURE in search.sources):
+        notes.append(f"The pictures of {missing} videos are not searchable; call index_video.")
+    return notes
+
+
+def find(
+    retriever: Retriever, caller: Caller, scope: Sequence[VideoTracks], search: Search
+) -> Moments:
+    found = retriever.retrieve(caller, scope, search)
+    match, notes = judge(search, found).match, _caveats(scope, search)
+    ranked = sorted(
+        (pair for own in found for pair in _moments_in(own, search.limit)),
+        key=lambda pair: -pair[0],
+    )
+    # Once something matches, the rest would only be noise. If nothing does, show the nearest.
+    moments = [moment for _, moment in ranked if moment.match is not Match.NONE]
+    if not moments and (moments := [moment for _, moment in ranked]):
+        notes.append("Nothing matches; these are only the nearest moments.")
+    moments = moments[: search.limit]
+    notes += [WORDS_NOTICE] * any(moment.text for moment in moments)
+
+    tracks = {own.video.id: own[PICTURE] for own in scope if PICTURE in own}
+    wanted = {
+        rank: (tracks[moment.video_id], moment.peak_seconds)
+        for rank, moment in enumerate(moments[:_SHEET_MOMENTS], 1)
+        if moment.video_id in tracks
+    }
+    with retriever.store.read() as db:
+        images = sheets.ranked_sheet(db, wanted)
+    return Moments(match=match, moments=moments, notes=notes, images=images)

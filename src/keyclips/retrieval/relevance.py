@@ -1,0 +1,48 @@
+"""A search, and what it finds in one video.
+
+Confidence is the scale that all sources share: 0 is where a match begins, and 1 where it is strong.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from keyclips.arrays import Floats
+from keyclips.jobs.versions import VideoTracks
+from keyclips.models.queries import Query
+from keyclips.retrieval.words import Hit
+from keyclips.selection.timeline import Range, Timeline
+
+
+@dataclass(frozen=True)
+class Search:
+    text: str | None
+    options: tuple[str, ...] = ()
+    example: Query | None = None  # an image to look for, in place of `text`
+    sources: tuple[str, ...] = ()  # kinds of track; empty for all
+    ranges: tuple[Range, ...] | None = None
+    as_in_the_paper: bool = False  # Eq. 2 on whole frames at whole seconds, and nothing else
+    limit: int = 10  # across videos, how many of the best moments must be found
+
+
+@dataclass(frozen=True)
+class Curve:
+    """How well each sample of a timeline fits the query."""
+
+    timeline: Timeline  # across many videos, only the minutes that could win
+    query: Query
+    scores: Floats  # cosines
+    confidence: Floats
+
+    @classmethod
+    def flat(cls, timeline: Timeline) -> "Curve":
+        """Nothing matches anywhere. Its scores are confidences."""
+        low = np.full(len(timeline), -1.0)
+        return cls(timeline, Query(np.zeros((0, 0)), scale=(0, 1)), low, low)
+
+
+@dataclass(frozen=True)
+class Relevance:
+    tracks: VideoTracks
+    pictures: Curve | None
+    hits: list[Hit]  # best first

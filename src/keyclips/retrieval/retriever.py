@@ -1,0 +1,131 @@
+"""The one road from a search to scored times, for one video or for all."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TypeVar
+
+from cachetools import Cache, LRUCache
+
+from keyclips.errors import ForgottenError, KeyclipsError, MediaError
+from keyclips.jobs.versions import VideoTracks
+from keyclips.models import catalogue, queries
+from keyclips.models.encoder import Encoder, EncoderCache
+from keyclips.retrieval import pictures, shortlist, words
+from keyclips.retrieval.relevance import Curve, Relevance, Search
+from keyclips.runtime.caller import Caller
+from keyclips.runtime.tasks import Task, Tasks
+from keyclips.selection.timeline import Timeline
+from keyclips.settings import Settings
+from keyclips.store import pictures as stored
+from keyclips.store.codes import Codes
+from keyclips.store.database import Store
+from keyclips.store.tracks import Track
+from keyclips.tracks import PICTURE
+
+T = TypeVar("T")
+
+
+class Retriever:
+    def __init__(self, settings: Settings, store: Store, tasks: Tasks) -> None:
+        self.store = store
+        self._settings, self._tasks = settings, tasks
+        self._encoders = EncoderCache()
+        # By track id, each with the revision that it was read at.
+        self._timelines: LRUCache[int, tuple[int, Timeline]] = LRUCache(4)
+        self._codes: LRUCache[int, tuple[int, Codes | None]] = LRUCache(100_000)
+        self._lock = threading.Lock()
+
+    def encoder(self, caller: Caller) -> Encoder:
+        """With all that a query needs loaded."""
+
+        def load(task: Task[Encoder]) -> Encoder:
+            name = catalogue.encoder_name(self._settings)
+            encoder = self._encoders.open(name, self._settings, task.report)
+            queries.prepare(encoder)
+            return encoder
+
+        return self._tasks.run(caller, "encoder", "loading the encoder", load)
+
+    def retrieve(
+        self, caller: Caller, scope: Sequence[VideoTracks], search: Search
+    ) -> list[Relevance]:
+        """One result for each video of `scope`."""
+        curves = self._picture_curves(caller, scope, search)
+        with self.store.read() as db:
+            hits = words.search_videos(db, scope, search)
+        return [
+            Relevance(own, curves.get(own[PICTURE].id) if PICTURE in own else None, own_hits)
+            for own, own_hits in zip(scope, hits, strict=True)
+        ]
+
+    def timeline(self, track: Track) -> Timeline:
+        def load() -> Timeline:
+            with self.store.read() as db:
+                chunks = stored.load(db, track.id)
+            if not chunks:
+                raise ForgottenError
+            if not any(len(chunk.samples) for chunk in chunks):
+                raise MediaError("No frame of this video could be decoded. Give a copy that plays.")
+            return pictures.timeline_of(chunks)
+
+        return self._cached(self._timelines, track, load)
+
+    def drop(self, tracks: Iterable[Track]) -> None:
+        with self._lock:
+            for track in tracks:
+                self._timelines.pop(track.id, None)
+                self._codes.pop(track.id, None)
+
+    def close(self) -> None:
+        with self._lock:
+            for cache in (self._encoders, self._timelines, self._codes):
+                cache.clear()
+
+    def _picture_curves(
+        self, caller: Caller, scope: Sequence[VideoTracks], search: Search
+    ) -> dict[int, Curve]:
+        tracks = [own[PICTURE] for own in scope if PICTURE in own and own[PICTURE].revision]
+        if not tracks or (search.sources and PICTURE not in search.sources):
+            return {}
+        encoder = self.encoder(caller)
+        if any(track.recipe != encoder.recipe for track in tracks):
+            raise KeyclipsError("The encoder's weights have just changed. Call index_video again.")
+        if search.as_in_the_paper:
+            vector, query = queries.as_in_the_paper(encoder, search.text or "", search.options)
+            line = self._timeline_within(tracks[0], search)
+            return {tracks[0].id: pictures.score_as_in_the_paper(line, vector, query)}
+        query = search.example or queries.for_search(encoder, search.text or "", search.options)
+        if len(scope) == 1:
+            return {tracks[0].id: pictures.score(self._timeline_within(tracks[0], search), query)}
+
+        def across_videos(task: Task[dict[int, Curve]]) -> dict[int, Curve]:
+            with self.store.read() as db:
+                codes = {
+                    track.id: found
+                    for track in tracks
+                    if (
+                        found := self._cached(
+                            self._codes, track, partial(stored.load_codes, db, track.id)
+                        )
+                    )
+                }
+                return shortlist.best_curves(db, codes, query, search.limit)
+
+        key = ("shortlist", query.vectors.tobytes(), search.limit, tuple(tracks))
+        return self._tasks.run(caller, key, "loading the library", across_videos)
+
+    def _timeline_within(self, track: Track, search: Search) -> Timeline:
+        line = self.timeline(track)
+        if search.as_in_the_paper and line.on_grid.any():
+            line = line.keep(line.on_grid)
+        return line.within(search.ranges) if search.ranges else line
+
+    def _cached(self, cache: Cache[int, tuple[int, T]], track: Track, load: Callable[[], T]) -> T:
+        with self._lock:
+            entry = cache.get(track.id)
+        if entry is None or entry[0] != track.revision:
+            entry = (track.revision, load())
+            with self._lock:
+                cache[track.id] = entry
+        return entry[1]

@@ -1,0 +1,1 @@
+"""Child processes, tasks that outlast a call, and the log."""

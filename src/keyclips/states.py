@@ -1,0 +1,60 @@
+"""The states and verdicts that results report. Each member equals its string."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    """How far a video is indexed."""
+
+    QUEUED = "queued"
+    SEARCHABLE = "searchable"
+    READY = "ready"
+    COMPLETE = "complete"
+    FAILED = "failed"
+
+    @property
+    def level(self) -> int:
+        """How many passes over the pictures are finished."""
+        return list(State).index(self)
+
+    @classmethod
+    def at(cls, level: int) -> "State":
+        return list(cls)[level]
+
+
+class TrackState(StrEnum):
+    QUEUED = "queued"
+    WORKING = "working"
+    COMPLETE = "complete"
+    FAILED = "failed"
+
+
+class Outcome(StrEnum):
+    """What a track made of its video. The track's note gives the particulars."""
+
+    WHOLE = "whole"
+    PARTIAL = "partial"  # something could not be read
+    EMPTY = "empty"  # there was nothing to read
+    SKIPPED = "skipped"  # another track makes it needless
+
+
+class TaskState(StrEnum):
+    WORKING = "working"
+    DONE = "done"
+
+
+class SourceState(StrEnum):
+    """Why a video's file cannot be read."""
+
+    MISSING = "missing"
+    CHANGED = "changed"
+
+
+class Match(StrEnum):
+    NONE = "none"
+    WEAK = "weak"
+    STRONG = "strong"
+
+    @property
+    def strength(self) -> int:
+        return list(Match).index(self)

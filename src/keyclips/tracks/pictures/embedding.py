@@ -1,0 +1,108 @@
+"""Run one pass over a video's pictures: decode in lanes, and embed chunk by chunk."""
+
+import math
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import chain, islice
+
+import numpy as np
+
+from keyclips.media.frames import FrameReader, keyframe_times
+from keyclips.models.catalogue import cores, resolve_device
+from keyclips.models.encoder import EncoderCache, ImageTower
+from keyclips.runtime import child
+from keyclips.states import Outcome
+from keyclips.store.pictures import CHUNK_SECONDS, Chunk
+from keyclips.tracks.kind import Batch, RecipeChangedError, Work
+from keyclips.tracks.lanes import in_turn
+from keyclips.tracks.pictures import passes
+from keyclips.tracks.pictures.passes import Draft, Pass
+
+_DAMAGED = "The file is partial: parts of it cannot be decoded, and were skipped."
+
+_encoders = EncoderCache()  # the worker keeps its encoder from one pass to the next
+
+
+def lane_count(on_gpu: bool) -> int:
+    """A GPU waits for the decoders, and so does a CPU where the picture is still. Lanes share
+    cores with less waste than a decoder's own threads do."""
+    return min(cores(), 24) if on_gpu else min(cores(), 2)
+
+
+def embed(work: Work) -> Generator[Batch]:
+    with child.computing():
+        encoder = _encoders.open(work.track.variant, work.settings, work.say)
+        if work.track.recipe not in (None, encoder.recipe):
+            raise RecipeChangedError
+        if not work.track.revision:
+            work.say("loading the encoder")
+        tower = encoder.images()
+        on_gpu = resolve_device(work.settings.device).startswith("cuda")
+
+    levels = work.stored.chunk_levels(work.track.id)
+    level, method = _next_pass(work, tower, straight=on_gpu and work.track.level < 2)
+    count = math.ceil(work.info.picture_end / CHUNK_SECONDS)
+    todo = [number for number in range(count) if levels.get(number, 0) < level]
+    if not todo:
+        yield Batch(1, level=level, recipe=encoder.recipe)
+        return
+    runs = np.array_split(todo, min(lane_count(on_gpu), len(todo)))
+    threads = min(max(cores() // len(runs), 1), 4)
+    lanes = [partial(_drafts, work, method, run.tolist(), threads) for run in runs]
+
+    with closing(in_turn(lanes)) as drafts:
+        for done, (draft, damaged) in enumerate(drafts, count - len(todo) + 1):
+            with child.computing():
+                chunk = _embedded(draft, tower, level)
+            yield Batch(
+                done / count,
+                chunk=chunk,
+                previews=draft.previews,
+                outcome=Outcome.PARTIAL if damaged else None,
+                note=_DAMAGED if damaged else None,
+                recipe=encoder.recipe,
+                level=level,
+            )
+
+
+def _next_pass(work: Work, tower: ImageTower, *, straight: bool) -> tuple[int, Pass]:
+    end = work.info.picture_end
+    if straight:
+        return 3, passes.Survey(end, tower.size, everything=True)
+    if work.track.level == 0:
+        return 1, passes.Sparse(end, tower.size, keyframe_times(work.path, work.info, child.pulse))
+    if work.track.level == 1:
+        return 2, passes.Survey(end, tower.size, everything=False)
+    return 3, passes.Rest(end, tower.size)
+
+
+def _drafts(
+    work: Work, method: Pass, numbers: Sequence[int], threads: int, pulse: Callable[[], None]
+) -> Iterator[tuple[Draft, bool]]:
+    def stored(number: int) -> Chunk | None:
+        pulse()
+        return work.stored.chunk(work.track.id, number)
+
+    plans = [method.times(number, stored(number)) for number in numbers]
+    # A sample may stand a moment before its chunk begins, and times must never fall.
+    times = np.maximum.accumulate([0, *chain.from_iterable(plans)])[1:].tolist()
+    with FrameReader(work.path, work.info, pulse, threads) as reader:
+        frames = reader.frames_at(times)
+        for number, plan in zip(numbers, plans, strict=True):
+            seen = zip(plan, islice(frames, len(plan)), strict=True)
+            draft = method.draft(number, stored(number), seen)
+            if draft.changes:
+                changed = draft.samples["time"][[c.sample for c in draft.changes]].tolist()
+                with FrameReader(work.path, work.info, pulse, threads) as again:
+                    method.add_close_ups(draft, again.frames_at(changed))
+            yield draft, reader.met_damage
+
+
+def _embedded(draft: Draft, tower: ImageTower, level: int) -> Chunk:
+    parts = [] if draft.known is None else [draft.known]
+    if draft.pictures or not parts:
+        # A minute with nothing to decode is stored too, so that it is not tried for ever.
+        black = np.zeros((*(tower.size or (224, 224)), 3), np.uint8)
+        parts.append(tower.encode(draft.pictures or [black]))
+    return Chunk(draft.number, level, draft.samples, np.concatenate(parts), draft.close_ups)
