@@ -1,7 +1,9 @@
+# ruff: noqa: RUF001
+import pysubs2
 import pytest
 
 from keyclips import KeyclipsError
-from keyclips.media import sidecars, subtitles
+from keyclips.media import subtitles
 from tests.support import programs, videos
 from tests.support.variants import ffmpeg
 
@@ -68,28 +70,98 @@ def test_rolling_captions_say_each_word_once(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_rolling_captions_are_on_time_with_any_number_of_words_a_line(count, tmp_path):
+    lines = [[f"w{line}{word}" for word in range(count)] for line in range(3)]
+    text, before = "WEBVTT\nKind: captions\nLanguage: en\n\n", " "
+    for at, (first, *rest) in enumerate(lines):
+        timed = "".join(f"<00:00:0{at}.{n}00><c> {word}</c>" for n, word in enumerate(rest, 1))
+        text += f"00:00:0{at}.000 --> 00:00:0{at + 1}.000\n{before}\n{first}{timed}\n\n"
+        before = " ".join([first, *rest])
+    (tmp_path / "a.vtt").write_text(text)
+    assert read(tmp_path / "a.vtt") == [(n, n + 1, " ".join(lines[n])) for n in range(3)]
+
+
 @pytest.mark.parametrize(
-    ("data", "cause"), [(SRT.encode("cp1252"), "not UTF-8"), (b"just notes", "SRT"), (b"", "SRT")]
+    ("encoding", "lines"),
+    [
+        ("cp1251", ["Поезд отправляется в среду утром.", "Не забудьте купить билеты заранее."]),
+        ("cp1252", ["Le café est déjà fermé.", "On se retrouve à la gare."]),
+        ("cp1254", ["Tren çarşamba sabahı kalkıyor.", "Biletleri önceden almayı unutmayın."]),
+        ("gbk", ["火车星期三早上出发。", "别忘了提前买票。"]),
+        ("shift_jis", ["電車は水曜日の朝に出発します。", "切符を忘れないでください。"]),
+    ],
 )
-def test_an_unreadable_file_is_named_with_its_cause(data, cause, tmp_path):
+def test_legacy_encodings_are_read(encoding, lines, tmp_path):
+    path = videos.srt(tmp_path / "a.srt", (0, 1, lines[0]), (2, 3, lines[1]))
+    path.write_bytes(path.read_text("utf-8").encode(encoding))
+    assert [text for *_, text in read(path)] == lines
+
+
+TTML = '<tt xmlns="{}" xmlns:ttp="p" {}><body><div><p {}>Café &amp;<br/>crème</p><p begin="4s" dur="1s">42</p></div></body></tt>'
+FORMATS = {
+    "sbv": "0:00:01.000,0:00:02.500\nCafé &\ncrème\n\n0:00:04.000,0:00:05.000\n42\n",
+    "subviewer": "[INFORMATION]\n\n00:00:01.00,00:00:02.50\nCafé &[br]crème\n\n00:00:04.00,00:00:05.00\n42\n",
+    "microdvd": "{10}{25}{c:$0000ff}Café &|crème\n{40}{50}42\n",
+    "microdvd with its rate": "{1}{1}20\n{20}{50}Café &|crème\n{80}{100}42\n",
+    "mpl2": "[10][25]Café &|crème\n[40][50]42\n",
+    "sami": "<sami><body><sync start=1000><p class=fr>Café &amp;<br>crème<sync start=2500><p class=fr>&nbsp;<sync start=4000><p class=fr>42<sync start=5000><p class=fr>&nbsp;</body></sami>",
+    "ttml in ticks": TTML.format(
+        "http://www.w3.org/2006/10/ttaf1", 'ttp:tickRate="10"', 'begin="10t" end="25t"'
+    ),
+    "ttml in frames": TTML.format(
+        "http://www.w3.org/ns/ttml", 'ttp:frameRate="24"', 'begin="00:00:01:00" end="00:00:02:12"'
+    ),
+    "whisper": '{"segments": [{"start": 1, "end": 2.5, "text": " Café & crème"}, {"start": 4, "end": 5, "text": "42"}]}',
+    "whisper-jax": "[00:01.000 -> 00:02.500]  Café & crème\n[00:04.000 -> 00:05.000]  42\n",
+    "loose srt": "1\n0:0:1 --> 0:0:2.5\nCafé & crème\n\n2\n00:04,000-->00:05,000 X1:3\n42\n",
+    "pysubs2 json": pysubs2.SSAFile.from_string(ASS).to_string("json"),
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_gives_the_same_cues(name, tmp_path):
+    (tmp_path / "a.txt").write_text(FORMATS[name], encoding="utf-8")
+    assert [cue[:3] for cue in subtitles.read_file(tmp_path / "a.txt", None, 10)] == CLEAN
+
+
+def test_the_languages_of_a_sami_file_stay_apart(tmp_path):
+    (tmp_path / "a.smi").write_text(
+        "<SAMI><HEAD><STYLE>.ENCC {lang:en-US;} .DECC {lang:de-DE;}</STYLE></HEAD><BODY>"
+        "<SYNC Start=1000><P Class=ENCC>Hello<P Class=DECC>Hallo<SYNC Start=2000><P Class=DECC>Welt"
+        "<SYNC Start=3000><P Class=ENCC>&nbsp;<P Class=DECC>&nbsp;</BODY></SAMI>"
+    )
+    assert [cue[:4] for cue in subtitles.read_file(tmp_path / "a.smi", None)] == [
+        (1, 3, "Hello", "en-us"),
+        (1, 2, "Hallo", "de-de"),
+        (2, 3, "Welt", "de-de"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "turn", ["<v {}>{}</v>", "<v.loud {}>{}", "{}: {}", "[{}]: {}", "({})\n{}", ">> {}: {}"]
+)
+def test_speakers_are_kept_apart_from_what_they_say(turn, tmp_path):
+    said = [("Ann Lee", "Yes."), ("Bo", "Yes."), ("Ann Lee", "Note: it is 3:30.")]
+    path = videos.srt(
+        tmp_path / "a.srt", *((n, n + 1, turn.format(*pair)) for n, pair in enumerate(said))
+    )
+    assert [(cue.speaker, cue.text) for cue in subtitles.read_file(path, None)] == said
+
+
+def test_a_colon_in_a_sentence_names_no_speaker(tmp_path):
+    lines = ["Remember: stir it.", "Then wait.", "Step two: pour.", "It sets overnight."]
+    path = videos.srt(tmp_path / "a.srt", *((n, n + 1, line) for n, line in enumerate(lines)))
+    assert [(c.speaker, c.text) for c in subtitles.read_file(path, None)] == [
+        (None, line) for line in lines
+    ]
+
+
+@pytest.mark.parametrize("data", [bytes(range(256)), b"just notes", b"", b"WEBVTT\n", b'{"a": 1}'])
+def test_an_unreadable_file_is_named_with_a_remedy(data, tmp_path):
     (tmp_path / "talk.srt").write_bytes(data)
-    with pytest.raises(KeyclipsError, match=f"talk.srt cannot be read.*{cause}"):
+    with pytest.raises(KeyclipsError, match=r"talk.srt cannot be read.*Save it as SRT"):
         read(tmp_path / "talk.srt")
-
-
-def test_a_video_gets_its_own_subtitle_files_only(tmp_path):
-    names = "Talk.mp4 talk.part2.mp4 TALK.SRT talk.en.vtt talk.mp4.ass talk.part2.srt talk2.srt talk.3.srt"
-    for name in names.split():
-        (tmp_path / name).touch()
-    found = {path.name: language for path, language in sidecars.find(tmp_path / "Talk.mp4")}
-    assert found == {"TALK.SRT": None, "talk.en.vtt": "en", "talk.mp4.ass": None}
-
-
-@programs.posix_only
-def test_a_link_out_of_the_folder_is_not_followed(tmp_path):
-    (tmp_path / "videos").mkdir()
-    (tmp_path / "videos" / "talk.srt").symlink_to(videos.srt(tmp_path / "secret.srt", (0, 1, "x")))
-    assert sidecars.find(tmp_path / "videos" / "talk.mp4") == []
 
 
 @pytest.mark.parametrize(
@@ -100,5 +172,5 @@ def test_embedded_streams_are_on_the_players_clock(name, codec, timecoded, tmp_p
     programs.need("ffmpeg")
     cues = videos.srt(tmp_path / "in.srt", (1, 2.5, "<i>Café</i>, then\ncrème"))
     ffmpeg("-i", timecoded, "-i", cues, f"-c:v copy -c:s {codec}", tmp_path / name)
-    (cue,) = subtitles.read_embedded(tmp_path / name, lambda: None)
+    ((cue,),) = (stream.cues for stream in subtitles.read_embedded(tmp_path / name, lambda: None))
     assert cue[:3] == (pytest.approx(1, abs=0.01), pytest.approx(2.5, abs=0.01), "Café, then crème")

@@ -1,33 +1,47 @@
 """Subtitles, from files and from a video's own streams, as clean cues."""
 
 import html
-import json
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import av
+import chardet
 import pysubs2
 from av.stream import Disposition
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
 
 from keyclips.errors import MediaError
-from keyclips.media.source import Pulse, Source
+from keyclips.media import languages, speakers, subtitle_formats
+from keyclips.media.source import Packet, Pulse, Source
 from keyclips.results import Cue
 
 MAX_BYTES = 50_000_000
 _TOUCHING_SECONDS = 0.1
-_LEFTOVER_TAGS = re.compile(r"<[\d:.]+>|</?(?:c|v|lang|ruby|rt|font|[biu])(?:[ .][^<>]*)?>")
-# Comments, styles and cue names, which pysubs2 takes for more text of the cue before them.
-_VTT_ASIDES = re.compile(r"(?<=\n\n)(?:(?:NOTE|STYLE|REGION)\b(?:.+\n|\n)(?:.+\n)*|.+\n(?=.*-->))")
-_INVISIBLE = re.compile("[\x00-\x08\u200b\u200e\u200f\u202a-\u202e\ufeff]")
+_RUBY_TEXT = re.compile(r"<rt>.*?</rt>")  # how to pronounce the characters before it
+_TAGS = re.compile(
+    r"<[\d:.]+>|</?(?:c|v|lang|ruby|rt|font|span|p|em|strong|[bius])(?:[ .][^<>]*)?>"
+    r"|\{[A-Za-z]:[^{}]*\}",
+    re.IGNORECASE,
+)
+_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
+_INVISIBLE = re.compile("\x1b\\[[\\d;]*m|[\x00-\x08\u200b\u200e\u200f\u202a-\u202e\ufeff]")
 
 
-def _lines(event: pysubs2.SSAEvent) -> list[str]:
-    if event.is_comment or event.is_drawing:
-        return []
-    text = _INVISIBLE.sub("", html.unescape(_LEFTOVER_TAGS.sub("", event.plaintext)))
+@dataclass(frozen=True)
+class Stream:
+    """The subtitles of one stream of a video, or of one file in one language."""
+
+    cues: list[Cue]
+    forced: bool  # it has only signs and the few lines in a foreign language
+    default: bool
+
+
+def _lines(text: str) -> list[str]:
+    text = _TAGS.sub("", _RUBY_TEXT.sub("", _BREAK.sub("\n", text)))
+    text = _INVISIBLE.sub("", html.unescape(text))
     return [line for line in (" ".join(raw.split()) for raw in text.splitlines()) if line]
 
 
@@ -48,74 +62,91 @@ def _cues(events: Iterable[pysubs2.SSAEvent], language: str | None) -> list[Cue]
     cues: list[Cue] = []
     before: list[str] = []
     for event in sorted(events, key=lambda event: event.start):
-        if not (lines := _lines(event)):
+        if event.is_comment or event.is_drawing:
             continue
-        start, end = event.start / 1000, max(event.end, event.start + 1) / 1000
-        touching = cues and start - cues[-1].end <= _TOUCHING_SECONDS
-        text, goes_on = _after_repeat(lines, before if touching else [])
-        text, before = text.replace("\n", " "), lines
-        if goes_on:
-            cues[-1] = cues[-1]._replace(end=max(cues[-1].end, end), text=cues[-1].text + text)
-        else:
-            cues.append(Cue(start, end, text, language))
-    return cues
+        start, end = max(event.start, 0) / 1000, max(event.end, event.start + 1, 1) / 1000
+        for speaker, part in speakers.split_voices(event.plaintext, event.name):
+            if not (lines := _lines(part)):
+                continue
+            touching = cues and start - cues[-1].end <= _TOUCHING_SECONDS
+            rolls = touching and speaker == cues[-1].speaker
+            text, goes_on = _after_repeat(lines, before if rolls else [])
+            text, before = text.replace("\n", " "), lines
+            if goes_on:
+                cues[-1] = cues[-1]._replace(end=max(cues[-1].end, end), text=cues[-1].text + text)
+            else:
+                cues.append(Cue(start, end, text, language, speaker=speaker))
+    return speakers.from_labels(cues)
 
 
-def read_file(path: Path, language: str | None) -> list[Cue]:
+def _decoded(data: bytes) -> str:
+    found = chardet.detect(data, max_bytes=MAX_BYTES, prefer_superset=True)
+    if not data or not found["encoding"]:
+        raise ValueError("it is not text" if data else "it is empty")
+    return data.decode(found["encoding"], errors="replace")
+
+
+def read_file(path: Path, language: str | None, frame_rate: float | None = None) -> list[Cue]:
+    """`language` comes from the file's name. A SAMI file may hold several, one after another."""
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is not a file of at most {MAX_BYTES // 10**6} MB")
-        data = path.read_bytes()
-        text = data.decode(json.detect_encoding(data))  # UTF-8, -16 or -32, with or without a BOM
-        text = "\n".join(text.splitlines()) + "\n"
-        if text.lstrip().startswith("WEBVTT"):
-            text = _VTT_ASIDES.sub("", text)
-        cues = _cues(pysubs2.SSAFile.from_string(text), language)
-    except UnicodeDecodeError as error:
-        cause = f"it is not UTF-8 text (byte {error.start}). Save it as UTF-8"
-    except Exception as error:
-        cause = f"{str(error).rstrip('.')}. Save it as SRT, VTT or ASS"
+        parsed = subtitle_formats.parse(_decoded(path.read_bytes()), frame_rate)
+        named = language if len(parsed) == 1 else None
+        cues = [cue for stated, events in parsed.items() for cue in _cues(events, named or stated)]
+    except pysubs2.FormatAutodetectionError:
+        cause = "it is in no subtitle format that is known"
+    except Exception as error:  # the parsers raise whatever their input leads to
+        cause = str(error).rstrip(".")[:200]
     else:
         if cues:
             return cues
-        cause = "it holds no cues. Save it as SRT, VTT or ASS"
-    raise MediaError(f"{path.name} cannot be read: {cause}, and it will be picked up.")
+        cause = "it holds no cues"
+    raise MediaError(
+        f"{path.name} cannot be read: {cause}. "
+        "Save it as SRT, VTT or ASS, and it will be picked up."
+    )
 
 
-def read_embedded(path: Path, pulse: Pulse) -> list[Cue]:
-    """Every text stream. The default one is the main one; the others can be searched."""
+def _packet_texts(stream: SubtitleStream, packet: Packet) -> list[tuple[str, str]]:
+    """Each text with its speaker's name, which may be empty."""
+    if stream.codec_context.name == "webvtt":  # FFmpeg's decoder drops the voice tags
+        return [("", bytes(packet).decode(errors="replace"))]
+    try:
+        parts = [part for part in stream.decode(packet) if isinstance(part, AssSubtitle)]
+    except av.FFmpegError:
+        return []
+    rows = (part.ass.decode(errors="replace").split(",", 8) for part in parts)
+    return [(row[3], row[8]) for row in rows if len(row) == 9]
+
+
+def read_embedded(path: Path, pulse: Pulse) -> list[Stream]:
+    """Every text stream."""
     with Source(path, pulse=pulse) as source:
         streams = [
             stream
             for stream in source.container.streams.subtitles
             if stream.codec_context is not None and stream.codec_context.codec.text_sub
         ]
-        # A forced stream has only the few lines in a foreign language.
-        streams.sort(
-            key=lambda s: (
-                bool(s.disposition & Disposition.forced),
-                not s.disposition & Disposition.default,
-            )
-        )
         events: dict[int, list[pysubs2.SSAEvent]] = {stream.index: [] for stream in streams}
         for packet in source.demux(*streams) if streams else ():
             stream = source.container.streams[packet.stream_index]
             assert isinstance(stream, SubtitleStream)
-            try:
-                parts = [part for part in stream.decode(packet) if isinstance(part, AssSubtitle)]
-            except av.FFmpegError:
-                continue
             start = round((float((packet.pts or 0) * packet.time_base) - source.origin) * 1000)
             end = start + round((packet.duration or 0) * packet.time_base * 1000)
-            for part in parts if end > 0 else ():
-                text = part.ass.decode(errors="replace").split(",", 8)[-1]
-                events[stream.index].append(pysubs2.SSAEvent(max(start, 0), end, text))
+            for name, text in _packet_texts(stream, packet) if end > 0 else ():
+                events[stream.index].append(pysubs2.SSAEvent(start, end, text, name=name))
         return [
-            cue._replace(main=stream is streams[0])
+            Stream(
+                _cues(events[stream.index], languages.code(stream.language) and stream.language),
+                forced=bool(stream.disposition & Disposition.forced),
+                default=bool(stream.disposition & Disposition.default),
+            )
             for stream in streams
-            for cue in _cues(events[stream.index], _named(stream.language))
         ]
 
 
-def _named(language: str | None) -> str | None:
-    return None if language == "und" else language
+def spoken_language(path: Path) -> str | None:
+    """As the default audio track is tagged."""
+    with Source(path) as source:
+        return source.audio.language if source.audio else None

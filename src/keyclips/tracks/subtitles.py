@@ -10,7 +10,6 @@ from pathlib import Path
 
 from keyclips.errors import MediaError
 from keyclips.media import sidecars
-from keyclips.results import Cue
 from keyclips.runtime import child
 from keyclips.states import Outcome
 from keyclips.store.tracks import Track
@@ -28,6 +27,7 @@ def _spec_of(copies: Sequence[Path]) -> Spec:
 class Subtitles(Kind):
     name = "subtitles"
     stages = (Stage(order=20, weight=0.001),)
+    version = 2
     holds_words = True
 
     def spec_for(self, context: Context, spec: Spec) -> Spec | None:
@@ -46,29 +46,30 @@ class Subtitles(Kind):
         return super().replaces(new, old) or edited
 
     def run(self, work: Work) -> Generator[Batch]:
-        from keyclips.media import subtitles
+        from keyclips.media import subtitle_choice, subtitles
 
-        cues: list[Cue] = []
-        problems = []
+        copies = [Path(copy) for copy in self.files_of(work.track)]
+        streams, problems = [], []
         with child.computing():
-            for copy in self.files_of(work.track):
-                for path, language in sidecars.find(Path(copy)):
-                    try:
-                        cues += subtitles.read_file(path, language)
-                    except MediaError as error:
+            for path, language, forced in (f for copy in copies for f in sidecars.find(copy)):
+                try:
+                    cues = subtitles.read_file(path, language, work.info.frame_rate or None)
+                    streams += subtitle_choice.by_language(cues, forced=forced)
+                except MediaError as error:
+                    if path.suffix.lower() not in sidecars.GENERIC:
                         problems.append(str(error))
-        cues += subtitles.read_embedded(work.path, child.pulse)
-        # The same words often come twice, as .srt and .vtt, or in the file and beside it.
-        distinct: dict[tuple[float, str], Cue] = {}
-        for cue in cues:
-            if cue.start < work.info.duration:
-                cue = cue._replace(end=min(cue.end, work.info.duration))
-                distinct.setdefault((round(cue.start, 1), cue.text), cue)
-        note = " ".join(dict.fromkeys(problems))
-        if distinct:
-            outcome = Outcome.PARTIAL if problems else Outcome.WHOLE
-            yield Batch(1, list(distinct.values()), outcome=outcome, note=note or None)
-        elif problems:
-            raise MediaError(note)
+        streams += subtitles.read_embedded(work.path, child.pulse)
+        with child.computing():
+            spoken = subtitles.spoken_language(work.path) if len(streams) > 1 else None
+            cues = subtitle_choice.merged(streams, spoken, work.info.duration)
+        if problems and not cues:
+            raise MediaError(" ".join(dict.fromkeys(problems)))
+        problems += [note for copy in copies for note in sidecars.unused(copy)]
+        if streams and not cues and any(stream.cues for stream in streams):
+            problems.append("The subtitles start after the video ends, so none are used.")
+        if problems:
+            yield Batch(1, cues, outcome=Outcome.PARTIAL, note=" ".join(dict.fromkeys(problems)))
+        elif cues:
+            yield Batch(1, cues, outcome=Outcome.WHOLE)
         else:
             yield Batch(1, outcome=Outcome.EMPTY, note="none found")
