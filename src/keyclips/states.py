@@ -35,7 +35,7 @@ class Outcome(StrEnum):
     WHOLE = "whole"
     PARTIAL = "partial"  # something could not be read
     EMPTY = "empty"  # there was nothing to read
-    SKIPPED = "skipped"  # another track makes it needless
+    SKIPPED = "skipped"  # some or all of it is left to another track
 
 
 class TaskState(StrEnum):

@@ -50,10 +50,10 @@ class VideoTracks(Mapping[str, Track]):
         return all(self.is_settled(kind, level) for kind in self.targets)
 
     def words(self, sources: Collection[str] = ()) -> dict[int, Track]:
-        """By id. Speech transcribed before subtitles turned up is left out unless named."""
-        written = self.get(SUBTITLES)
-        subtitled = written and written.level and not written.is_empty
-        kinds = sources or [kind for kind in word_kinds() if kind != SPEECH or not subtitled]
+        """By id. Where speech was left to the subtitles, they answer for it."""
+        kinds = [*(sources or word_kinds())]
+        if SPEECH in kinds and SPEECH in self and self[SPEECH].outcome is Outcome.SKIPPED:
+            kinds.append(SUBTITLES)
         return {
             self[kind].id: self[kind] for kind in word_kinds() if kind in kinds and kind in self
         }

@@ -33,7 +33,9 @@ def until_searchable(
     An index that is already searchable is used as it is, unless `thorough`. A new one is given
     the time to become `ready` and to get its words, as far as the caller can wait.
     """
-    ticket = Ticket([video], queue.goal, list(KINDS) if caller.background else [SUBTITLES], sources)
+    named = [kind for kind in word_kinds() if kind in sources]
+    kinds = list(KINDS) if caller.background else [SUBTITLES, *named]
+    ticket = Ticket([video], queue.goal, kinds, sources)
     is_new = not _has_pictures(queue.request(ticket).tracks[0])
     if is_new or thorough:
         outdated = () if caller.background else ticket.tracks[0].outdated
@@ -56,7 +58,7 @@ def until_searchable(
             lambda own: own.is_quiet(level),
             caller.deadline(None if thorough else caller.grace_seconds),
         )
-    wait(lambda own: own.is_settled(PICTURE), deadline)
+    wait(lambda own: all(map(own.is_settled, [PICTURE, *named])), deadline)
     own = wait(lambda own: own.is_settled(SUBTITLES), time.monotonic() + caller.grace_seconds)
     if is_hopeless(own):
         raise JobError(own[PICTURE].error) if own.video.files else own.video.source_error()

@@ -33,7 +33,7 @@ class Track:
 
     @property
     def is_empty(self) -> bool:
-        return self.outcome in (Outcome.EMPTY, Outcome.SKIPPED)
+        return self.outcome is Outcome.EMPTY
 
     @property
     def warning(self) -> str | None:
