@@ -5,7 +5,7 @@ Every loader is handed a local folder, so nothing else in the product talks to t
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -34,8 +34,10 @@ def read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
-def _is_whole(folder: Path) -> bool:
+def _is_whole(folder: Path, files: Sequence[str]) -> bool:
     """A download that was interrupted leaves a folder with only some of the files."""
+    if files:
+        return all((folder / file).exists() for file in files)
     index = folder / "model.safetensors.index.json"
     weights = ["model.safetensors"]
     if index.exists():
@@ -44,25 +46,33 @@ def _is_whole(folder: Path) -> bool:
     return all(any(folder.glob(pattern)) for pattern in needed)
 
 
-def on_disk(name: str) -> Path | None:
+def on_disk(name: str, files: Sequence[str] = ()) -> Path | None:
     """The folder of a checkpoint that needs no download."""
     if Path(name).is_dir():
         return Path(name)
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        config = try_to_load_from_cache(name, "config.json", revision=REVISIONS.get(name))
+        config = try_to_load_from_cache(
+            name, [*files, "config.json"][0], revision=REVISIONS.get(name)
+        )
     except ValueError:
         return None
-    if isinstance(config, str) and _is_whole(Path(config).parent):
+    if isinstance(config, str) and _is_whole(Path(config).parent, files):
         return Path(config).parent
     return None
 
 
-def fetch(name: str, report: Report = lambda text: None, stall_seconds: float = 120) -> Path:
-    """The folder of a checkpoint, given its hub name or its folder."""
-    folder = on_disk(name) or _download(name, report, stall_seconds)
-    if not _is_whole(folder):
+def fetch(
+    name: str,
+    report: Report = lambda text: None,
+    stall_seconds: float = 120,
+    files: Sequence[str] = (),
+) -> Path:
+    """The folder of a checkpoint, given its hub name or its folder. `files` are for a model that
+    is no transformers checkpoint: all that it needs."""
+    folder = on_disk(name, files) or _download(name, report, stall_seconds, files)
+    if not _is_whole(folder, files):
         raise ModelError(
             f"The model {name} lacks its config, tokenizer, processor or safetensors weights "
             "(pickled weights are never loaded). Choose a complete transformers checkpoint."
@@ -70,12 +80,12 @@ def fetch(name: str, report: Report = lambda text: None, stall_seconds: float = 
     return folder
 
 
-def _download(name: str, report: Report, stall_seconds: float) -> Path:
+def _download(name: str, report: Report, stall_seconds: float, files: Sequence[str]) -> Path:
     """In a process of its own, since some of the hub client's requests have no time limit."""
     report(f"downloading {name}")
     with Child("model downloader") as process:
         try:
-            return process.call(_snapshot, name, silence=stall_seconds, report=report)
+            return process.call(_snapshot, name, files, silence=stall_seconds, report=report)
         except ChildLostError as error:
             cause = f"nothing came for {stall_seconds:g} s" if error.hung else str(error)
             raise _not_downloaded(name, cause) from error
@@ -89,7 +99,7 @@ def _not_downloaded(name: str, cause: str) -> ModelError:
     )
 
 
-def _snapshot(name: str) -> Path:
+def _snapshot(name: str, files: Sequence[str]) -> Path:
     with child.computing():
         from huggingface_hub import snapshot_download
         from tqdm.auto import tqdm
@@ -110,11 +120,11 @@ def _snapshot(name: str) -> Path:
 
     try:
         # The small files first: whole weights then mean a whole checkpoint.
-        for files in (_FILES[:-1], _FILES):
+        for patterns in [list(files)] if files else (_FILES[:-1], _FILES):
             folder = snapshot_download(
                 name,
                 revision=REVISIONS.get(name),
-                allow_patterns=files,
+                allow_patterns=patterns,
                 ignore_patterns=_SUBFOLDERS,
                 tqdm_class=Progress,
             )

@@ -11,6 +11,7 @@ from keyclips.tracks.kind import Batch, Kind, Spec, Stage, Work
 class ScreenText(Kind):
     name = "screen"
     stages = (Stage(order=50, weight=2),)
+    version = 2
     holds_words = True
 
     def applies_to(self, info: MediaInfo) -> bool:
