@@ -46,10 +46,10 @@ def test_the_answer_model_is_given_the_words(smolvlm, indexed, tmp_path):
 
 def test_an_unreadable_subtitle_file_does_not_fail_the_video(indexed, tmp_path):
     video = shutil.copy(indexed, tmp_path / "talk.mp4")
-    (tmp_path / "talk.srt").write_bytes("1\n00:00:01,000 --> 00:00:02,000\nCafé\n".encode("cp1252"))
+    (tmp_path / "talk.srt").write_text("Notes without any times.")
     (status,) = keyclips.index_video(video).videos
     assert status.state == "complete" and "talk.srt" in status.tracks["subtitles"].error
-    assert "not UTF-8" in " ".join(keyclips.get_transcript(video).notes)
+    assert "no subtitle format" in " ".join(keyclips.get_transcript(video).notes)
     videos.srt(tmp_path / "talk.srt", (1, 2, "Café"))
     assert keyclips.get_transcript(video).segments[0].text == "Café"
 
@@ -58,9 +58,10 @@ def test_a_long_transcript_comes_in_pages_that_miss_nothing(indexed, server, tmp
     video = shutil.copy(indexed, tmp_path / "talk.mp4")
     lines = [(n / 20, (n + 1) / 20, f"line {n}: and so on and so forth") for n in range(700)]
     videos.srt(tmp_path / "talk.srt", *lines)
-    pages = [server.call("get_transcript", video=video)]
+    pages = [server.call("get_transcript", video=video, sources=["subtitles"])]
     while "next_start" in pages[-1]:
-        pages.append(server.call("get_transcript", video=video, start=pages[-1]["next_start"]))
+        rest = {"start": pages[-1]["next_start"], "sources": ["subtitles"]}
+        pages.append(server.call("get_transcript", video=video, **rest))
     assert len(pages) > 2
     assert [s["text"] for page in pages for s in page["segments"]] == [line[2] for line in lines]
 

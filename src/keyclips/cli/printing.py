@@ -82,9 +82,6 @@ def _lines(result: results.Result) -> Iterator[str]:
             rows = ((m.name, _range(m), m.source, m.match, m.text or "") for m in result.moments)
             yield from table(("video", "time", "source", "match", "text"), rows)
             yield f"Match: {result.match}."
-        case results.Transcript():
-            said = [(_range(s), s.source, s.text) for s in result.segments]
-            yield from table(("time", "source", "text"), said) if said else ["No words."]
         case results.Overview():
             chapters = ((n, _range(c), c.text or "") for n, c in enumerate(result.chapters, 1))
             yield from table(("chapter", "time", "opening words"), chapters)

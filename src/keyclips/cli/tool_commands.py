@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from keyclips.cli import transcripts
 from keyclips.cli.startup import Verbose, open_library
-from keyclips.errors import SourceError
-from keyclips.results import Evidence, Frames, Result, Videos
+from keyclips.errors import InputError, SourceError
+from keyclips.results import Evidence, Frames, Result, Transcript, Videos
 from keyclips.runtime.caller import Caller, calling_as
 from keyclips.tools.registry import Tool
 
@@ -64,17 +65,28 @@ def command_for(tool: Tool) -> Callable[..., None]:
         parameters.append(_option("out", Path | None, None, "A folder to save the images in"))
     if tool.command.writes_page:
         parameters.append(_option("html", Path | None, None, "Write the timeline page here"))
+    if tool.command.writes_subtitles:
+        text = "Print a subtitle file or plain text, of subtitles and speech unless --sources"
+        parameters.append(_option("format", transcripts.Format | None, None, text))
     signature = inspect.Signature(sorted(parameters, key=lambda parameter: parameter.kind))
 
     def command(*args: Any, **kwargs: Any) -> None:
         given = dict(signature.bind(*args, **kwargs).arguments)
         as_json, out, html = (given.pop(name, None) for name in ("json", "out", "html"))
+        if form := given.pop("format", None):
+            if as_json:
+                raise InputError("--format and --json are two kinds of output. Give one of them.")
+            named = given.get("sources")
+            given["sources"] = named or transcripts.SPOKEN
         for name, value in given.items():  # numbers may be set apart by spaces or by commas
             if value and properties.get(name, {}).get("items", {}).get("type") == "number":
                 given[name] = ",".join(value)
         with open_library(given.pop("verbose", False)) as library:
             result = _run(library, tool, given, html)
-        _present(tool, result, as_json=bool(as_json), out=out)
+        if form and isinstance(result, Transcript):
+            transcripts.write(result, form, as_named=bool(named))
+        else:
+            _present(tool, result, as_json=bool(as_json), out=out)
 
     command.__signature__ = signature  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -105,6 +117,8 @@ def _present(tool: Tool, result: Result, *, as_json: bool, out: Path | None) -> 
 
     if as_json:
         print(result.model_dump_json())
+    elif isinstance(result, Transcript):
+        transcripts.show(result)
     else:
         printing.show(result)
     if out or isinstance(result, Frames):

@@ -29,7 +29,7 @@ def clips_of(
         start = float(timeline.times[pick.samples[0]])
         end = max(float(timeline.ends[pick.samples[-1]]), start + 0.001)
         near = segments.segments_between(
-            db, tracks, start - _WORDS_PADDING_SECONDS, end + _WORDS_PADDING_SECONDS
+            db, tracks, start - _WORDS_PADDING_SECONDS, end + _WORDS_PADDING_SECONDS, matched
         )
         # A sentence runs on past a clip; text on the screen belongs to its picture.
         near = [

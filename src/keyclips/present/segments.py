@@ -1,37 +1,73 @@
 """A video's words as results give them."""
 
-from collections.abc import Collection, Iterable
-from itertools import groupby
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from keyclips.media import languages
+from keyclips.media.cues import SAME_WORDS, CueIndex
+from keyclips.present.screen import changes
 from keyclips.results import Cue, Segment
 from keyclips.store import words
 from keyclips.store.database import Database
 from keyclips.store.tracks import Track
 
+SUBTITLES, SPEECH, SCREEN = "subtitles", "speech", "screen"
+
+Cues = dict[str, list[Cue]]  # by the kind of their track, in time order
+
+
+def cues_between(db: Database, tracks: dict[int, Track], start: float, end: float) -> Cues:
+    cues: Cues = {track.kind: [] for track in tracks.values()}
+    for track_id, cue in words.between(db, tracks, start, end):
+        cues[tracks[track_id].kind].append(cue)
+    return cues
+
+
+def in_language(cues: Sequence[Cue], language: str | None) -> list[Cue]:
+    """The main cues, or those of a language: `en` is also `en-US`, `eng` and `English`."""
+    if language:
+        tag, code = language.lower(), None if "-" in language else languages.code(language)
+        tags = {cue.language for cue in cues if cue.language}
+        wanted = {t for t in tags if t.startswith(tag) or (code and languages.code(t) == code)}
+        cues = [cue for cue in cues if cue.language in wanted]
+    main = [cue for cue in cues if cue.main]
+    return main if main or not language else list(cues)
+
+
+def spoken(cues: Cues, language: str | None = None) -> list[Segment]:
+    """A segment for each cue that is not screen text, in time order."""
+    segments = [
+        Segment(
+            start_seconds=cue.start,
+            end_seconds=cue.end,
+            source=kind,
+            text=cue.text,
+            language=cue.language,
+            speaker=cue.speaker,
+        )
+        for kind in cues
+        for cue in (in_language(cues[kind], language) if kind != SCREEN else ())
+    ]
+    return sorted(segments, key=lambda segment: segment.start_seconds)
+
+
+def as_cue(segment: Segment) -> Cue:
+    return Cue(segment.start_seconds, segment.end_seconds, segment.text, segment.language)
+
+
+def without_echoes(segments: Sequence[Segment]) -> Iterator[Segment]:
+    """Without the speech that the subtitles among them have too."""
+    written = CueIndex(as_cue(segment) for segment in segments if segment.source == SUBTITLES)
+    return (s for s in segments if s.source != SPEECH or written.share_of(as_cue(s)) < SAME_WORDS)
+
 
 def segments_between(
-    db: Database, tracks: dict[int, Track], start: float, end: float, language: str | None = None
+    db: Database, tracks: dict[int, Track], start: float, end: float, keep: Collection[str] = ()
 ) -> list[Segment]:
-    """Lines that come and go together on the screen make one segment."""
-
-    def is_wanted(cue: Cue) -> bool:
-        return (cue.language or "").startswith(language) if language else cue.main
-
-    def block(row: tuple[int, Cue]) -> tuple[float, int, float, str, str]:
-        return row[1].start, row[0], row[1].end, row[1].language or "", row[1].speaker or ""
-
-    rows = sorted((r for r in words.between(db, tracks, start, end) if is_wanted(r[1])), key=block)
-    return [
-        Segment(
-            start_seconds=first,
-            end_seconds=last,
-            source=tracks[track_id].kind,
-            text="\n".join(cue.text for _, cue in group),
-            language=spoken_in or None,
-            speaker=speaker or None,
-        )
-        for (first, track_id, last, spoken_in, speaker), group in groupby(rows, key=block)
-    ]
+    """The words of a clip or a chapter. Screen text comes without menus and stray characters,
+    but for the lines in `keep`."""
+    cues = cues_between(db, tracks, start, end)
+    shown = changes.segments(cues.get(SCREEN, []), start, brief=True, keep=keep)
+    return sorted([*without_echoes(spoken(cues)), *shown], key=lambda s: s.start_seconds)
 
 
 def shortened(text: str, most_bytes: int) -> str:
@@ -43,16 +79,17 @@ def shortened(text: str, most_bytes: int) -> str:
 def within_bytes(segments: Iterable[Segment], most: int, first: Collection[str]) -> list[Segment]:
     """As many as fit, in time order. Lines in `first` are kept before any others."""
 
+    def is_first(text: str) -> bool:
+        return any(line in text for line in first)
+
     def urgency(segment: Segment) -> tuple[bool, bool]:
-        return not any(
-            line in first for line in segment.text.split("\n")
-        ), segment.source == "screen"
+        return not is_first(segment.text), segment.source == SCREEN
 
     kept = []
     for segment in sorted(segments, key=urgency):
         text = segment.text
         if len(text.encode()) > most:
-            text = "\n".join(sorted(text.split("\n"), key=lambda line: line not in first))
+            text = "\n".join(sorted(text.split("\n"), key=lambda line: not is_first(line)))
         if most > 20:
             kept.append(
                 segment.model_copy(update={"text": shortened(text, most), "language": None})

@@ -31,6 +31,7 @@ class Command:
     positional: tuple[str, ...] = ()  # beside the required arguments
     saves_images: bool = False  # it takes --out
     writes_page: bool = False  # it takes --html
+    writes_subtitles: bool = False  # it takes --format
 
 
 @dataclass(frozen=True)
