@@ -8,6 +8,7 @@ import keyclips
 from examples import sample_video
 from keyclips.functions import close_default_libraries
 from keyclips.models import catalogue, hub, queries
+from keyclips.models.embedder import Embedder
 from keyclips.models.encoder import Encoder
 from keyclips.settings import Settings
 from tests.support import programs, videos
@@ -21,7 +22,7 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """`-m "not models"` is the quick tier."""
     for item in items:
-        if {"encoder", "smolvlm"} & set(item.fixturenames):
+        if {"encoder", "embedder", "smolvlm"} & set(item.fixturenames):
             item.add_marker("models")
 
 
@@ -40,7 +41,13 @@ def encoder(tmp_path_factory):
     encoder = Encoder(hub.fetch(catalogue.SIGLIP2), converted)
     encoder.images()
     queries.prepare(encoder)
+    Embedder(hub.fetch(catalogue.GRANITE), encoder.cache)  # so that each home has its graph too
     return encoder
+
+
+@pytest.fixture(scope="session")
+def embedder(tmp_path_factory):
+    return Embedder(hub.fetch(catalogue.GRANITE), tmp_path_factory.mktemp("embedder"))
 
 
 @pytest.fixture(scope="session")

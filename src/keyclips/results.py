@@ -147,6 +147,7 @@ class Moment(Model):
     peak_seconds: Seconds
     source: str
     text: str | None = None
+    speaker: str | None = _optional()
     match: Match
     score: Score
 

@@ -1,65 +1,139 @@
+"""Search by words and meaning through the tools, with the real embedder."""
+
+import shutil
+import sqlite3
+import subprocess
+import sys
+import wave
+from contextlib import closing
+
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from keyclips.results import Cue
-from keyclips.retrieval.words import search
-from keyclips.store import tracks, videos, words
-from keyclips.store.database import Store
+import keyclips
+from tests.support import videos
+from tests.support.clients import connect
+from tests.support.stored import sql
 
-LINES = [
-    "Le CAFÉ ouvre à huit heures",
-    "The pump's serial number is XK-4471",
-    "A spare is kept as XK-4472",
-    "我们明天在北京大学开会",
-    "東京タワーは赤いです",
-    "Привет, ёлка",
-    "We moved the launch to Thursday",
-    "To be or not to be",
-    "A man is playing outside",
+pytestmark = pytest.mark.models
+
+ENGLISH = [
+    "Our warehouse in Portland closes for repairs next winter.",
+    "The doctor recommends 3.5 milligrams before every meal.",
+    "Tickets for the concert cost forty dollars at the door.",
+    "The wifi password for guests is sunflower.",
+    "The old service is written in C#.",
+    "Backups run every night and are kept for a year.",
+]
+SPANISH = [
+    "Envíe su pasaporte a la embajada antes del viernes.",
+    "La biblioteca abrirá una nueva sala de lectura para niños.",
+    "El tratado se firmó en Viena tras largas negociaciones.",
+    "मुझे दाल पसंद है।",
 ]
 
 
+def recording(path, lines):
+    """Silence, with a subtitle every 4 s."""
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(64_000 * len(lines)) + path.name.encode("utf-16"))
+    videos.srt(path.with_suffix(".srt"), *((4 * n, 4 * n + 3, t) for n, t in enumerate(lines)))
+    return path
+
+
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    store = Store(tmp_path_factory.mktemp("words"))
-    with store.write() as db:
-        videos.remember(db, "v1", {"duration": 1}, 1, videos.Location("a", "", False, None))
-        tracks.add(db, "v1", "subtitles", "", None, 1)
-        words.add(db, 1, [Cue(20 * n, 20 * n + 2, line) for n, line in enumerate(LINES)])
-    return store
+def talks(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("talks")
+    recording(folder / "english.wav", ENGLISH)
+    recording(folder / "spanish.wav", SPANISH)
+    for n in range(4):
+        recording(folder / f"other-{n}.wav", [f"The number {n} bus was late again this morning."])
+    with keyclips.Library(tmp_path_factory.mktemp("home"), speech_model="off") as library:
+        library.index_video(folder, until="complete")
+        yield library
 
 
 @pytest.mark.parametrize(
-    ("query", "line"),
+    ("query", "sentence"),
     [
-        ("cafe", 0),
-        ("What is the serial number of the pump?", 1),
-        ("xk4471", 1),
-        ("XK-4472", 2),
-        ("北京", 3),
-        ("明天在哪里开会？", 3),  # noqa: RUF001
-        ("タワー", 4),
-        ("ЕЛКА", 5),
-        ("When are we launching?", 6),
-        ("to be or not to be", 7),
+        ("Which depot is shutting down?", ENGLISH[0]),
+        ("What is the price of admission?", ENGLISH[2]),
+        ("How do visitors get online?", ENGLISH[3]),
+        ("Where should I send my travel documents?", SPANISH[0]),
+        ("a place where kids can enjoy books", SPANISH[1]),
     ],
 )
-def test_search_finds_the_line(query, line, store):
-    with store.read() as db:
-        best = search(db, {1: tracks.get(db, 1)}, query)[0]
-    assert best.cue.text == LINES[line] and best.coverage >= 0.45
+def test_other_words_or_another_language_find_the_sentence_across_the_library(
+    query, sentence, talks
+):
+    (moment,) = talks.search_videos(query, limit=1).moments
+    assert moment.text == sentence and moment.match != "none"
+    assert moment.start_seconds < moment.peak_seconds < moment.end_seconds
 
 
-def test_half_a_query_is_not_a_whole_match(store):
-    with store.read() as db:
-        assert search(db, {1: tracks.get(db, 1)}, "a man playing the piano")[0].coverage < 0.75
-        assert search(db, {1: tracks.get(db, 1)}, "XK-9999") == []
+@pytest.mark.parametrize("query", ["35 milligrams", "written in C++", "दिल", '"concert tickets"'])
+def test_a_like_meaning_does_not_make_another_value_strong(query, talks):
+    assert talks.search_videos(query).match != "strong"
 
 
-@given(st.text(alphabet=st.sampled_from("\"'*^():-+{} ;%_\\aNEAROD1北é"), max_size=30))
-def test_any_text_is_only_text(store, query):
-    with store.read() as db:
-        assert all(
-            0 < hit.coverage <= 1 for hit in search(db, {1: tracks.get(db, 1)}, query, [query])
-        )
+@pytest.mark.parametrize("query", ["a recipe for pancakes", "Who won the football match?", "XK-9"])
+def test_an_absent_topic_is_none(query, talks):
+    assert talks.search_videos(query).match == "none"
+
+
+def test_words_without_an_index_gain_one_when_searched_and_forgetting_removes_it(library, tmp_path):
+    talk = recording(tmp_path / "talk.wav", ENGLISH)
+    library.index_video(talk, until="complete")
+    library.close()
+    home = library.settings.home
+    with closing(sqlite3.connect(home / "index.db")) as db, db:
+        db.execute("DELETE FROM blobs")  # as an earlier release leaves it
+    with keyclips.Library(home, speech_model="off") as later:
+        assert later.search_videos("How do visitors get online?").moments[0].text == ENGLISH[3]
+        assert sql(home, "SELECT length(data) > 6 * 384 FROM blobs") == [(1,)]
+        later.forget_video(talk)
+    assert sql(home, "SELECT * FROM blobs") == []
+
+
+def test_without_the_embedder_words_still_match_and_a_note_says_so(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    for name, value in {
+        "home": tmp_path / "home",
+        "allowed_dirs": tmp_path,
+        "speech_model": "off",
+    }.items():
+        monkeypatch.setenv(f"KEYCLIPS_{name.upper()}", str(value))
+    with connect() as server:
+        assert server.index(recording(tmp_path / "talk.wav", ENGLISH))[0]["state"] == "complete"
+        found = server.call("search_videos", query="the guests' password")
+    assert (found["match"], found["moments"][0]["text"]) == ("strong", ENGLISH[3])
+    assert any("could not be downloaded" in note for note in found["notes"])
+
+
+def test_a_video_without_words_does_not_load_the_embedder(indexed):
+    script = (
+        "import keyclips, sys; keyclips.select_key_clips(sys.argv[1], 'a cat', preview=False); "
+        "sys.exit('keyclips.models.embedder' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, indexed]).returncode == 0
+
+
+def test_words_are_counted_and_speech_is_preferred_only_when_it_is_asked_for(indexed, tmp_path):
+    video = shutil.copy(indexed, tmp_path / "talk.mp4")  # its cat is seen from 24 to 32 s
+    lines = [
+        (1, 3, "Send the invoice."),
+        (9, 12, "Our kitten sleeps all day."),
+        (17, 19, "Two invoices came."),
+    ]
+    videos.srt(tmp_path / "talk.srt", *lines)
+
+    def peak(query, **arguments):
+        clips = keyclips.select_key_clips(video, query, preview=False, **arguments).clips
+        return min(clips, key=lambda clip: clip.rank).peak_seconds
+
+    assert keyclips.select_key_clips(video, "invoice").matching_ranges == [(1, 3), (17, 19)]
+    assert 24 <= peak("a cat") < 32
+    assert 9 <= peak("a cat", sources=["subtitles"]) < 12
+    assert 9 <= peak("Where does she talk about a cat?") < 12
+    assert keyclips.select_key_clips(video, "Where does she explain a rocket?").match != "strong"

@@ -38,7 +38,7 @@ class Report(BaseModel):
 
 
 def _models(settings: Settings) -> dict[str, str]:
-    names = {"encoder": catalogue.encoder_name(settings)}
+    names = {"encoder": catalogue.encoder_name(settings), "words": catalogue.GRANITE}
     if not settings.answer_url:
         names["answers"] = catalogue.answerer_name(settings)
     if settings.speech_model != "off" and extras.installed()["speech"]:
@@ -103,5 +103,7 @@ def fetch_models(library: Library) -> None:
             progress(f"preparing {name}")
             if role == "encoder":
                 library.retriever.encoder(Caller()).images()
+            elif role == "words":
+                library.retriever.words.embedder(Caller())
             elif role == "speech":
                 speech.open_transcriber(name, settings, progress)

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from keyclips.errors import MediaError
+from keyclips.errors import MediaError, ModelError
 from keyclips.media.identity import content_id, stamp
 from keyclips.media.info import PROBE_VERSION, MediaInfo
 from keyclips.runtime import child
@@ -78,9 +78,22 @@ class Job:
         with closing(self._kind.run(work)) as batches:
             for batch in batches:
                 self._commit(batch)
+                if self._kind.holds_words and batch.progress >= 1 and not self.track.is_empty:
+                    self._embed_words()
                 yield
         if self.track.level == work.track.level:
             raise RuntimeError(f"the {self._kind.name} track ended before its progress was 1")
+
+    def _embed_words(self) -> None:
+        """After the last commit, so that the words can be read and searched meanwhile. If this
+        fails or is cut short, the first search does it."""
+        from keyclips.jobs import word_indexes
+
+        with child.computing(), suppress(ModelError):
+            index = word_indexes.load(self._store, self.track)
+            if index.lacks_vectors:
+                embedder = word_indexes.open_embedder(self._settings, lambda text: child.pulse())
+                word_indexes.embed(self._store, self.track, index, embedder, child.pulse)
 
     def _say(self, activity: str) -> None:
         child.pulse()

@@ -16,9 +16,13 @@ QWEN_7B = "Qwen/Qwen2.5-VL-7B-Instruct"
 QWEN_3B = "Qwen/Qwen2.5-VL-3B-Instruct"
 WHISPER_BASE = "openai/whisper-base"
 WHISPER_TURBO = "openai/whisper-large-v3-turbo"
+GRANITE = "ibm-granite/granite-embedding-97m-multilingual-r2"
 
 # The int8 graphs and `match` were measured on these very weights, so an edit upstream is not taken.
-REVISIONS = {SIGLIP2: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"}
+REVISIONS = {
+    SIGLIP2: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    GRANITE: "d0638e6c9b1f30388df3fd3187951b547c422883",
+}
 
 DOWNLOAD_GB = {
     SIGLIP2: 1.5,
@@ -27,6 +31,7 @@ DOWNLOAD_GB = {
     QWEN_3B: 7.5,
     WHISPER_BASE: 0.3,
     WHISPER_TURBO: 1.6,
+    GRANITE: 0.22,
 }
 # The weights in bfloat16, with room for the encoder and a prompt of 32 frames.
 _ANSWERERS_BY_MEMORY_GB = ((22, QWEN_7B), (11, QWEN_3B), (0, SMOLVLM))

@@ -42,7 +42,9 @@ def _is_whole(folder: Path, files: Sequence[str]) -> bool:
     weights = ["model.safetensors"]
     if index.exists():
         weights = list(set(json.loads(index.read_bytes())["weight_map"].values()))
-    needed = ["config.json", "tokenizer_config.json", "*processor_config.json", *weights]
+    # A model of text alone has no processor. Sentence Transformers marks it with modules.json.
+    inputs = "tokenizer.json" if (folder / "modules.json").exists() else "*processor_config.json"
+    needed = ["config.json", "tokenizer_config.json", inputs, *weights]
     return all(any(folder.glob(pattern)) for pattern in needed)
 
 

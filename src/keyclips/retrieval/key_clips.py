@@ -123,15 +123,15 @@ def choose(retriever: Retriever, caller: Caller, own: VideoTracks, request: Requ
         )
     )
 
-    notes = status.caveats(own, request.sources) + _remarks(request, verdict)
+    notes = [*status.caveats(own, request.sources), *found.notes, *_remarks(request, verdict)]
     is_calibrated = not found.pictures or retriever.encoder(caller).measured
     if not is_calibrated:
         notes.append("`match` has not been calibrated for this encoder.")
     matched = {hit.cue.text for hit in found.hits}
     with retriever.store.read() as db:
         clips = clips_of(db, own.words(request.sources), line, scores, selection, matched)
-    stretches = []
-    if not whole and curve.confidence.max() >= 0:
+    stretches = [] if whole or paper else fusion.word_ranges(found)
+    if not whole and not stretches and curve.confidence.max() >= 0:
         stretches = moments.like_the_best(line.times, line.ends, curve.confidence)
     if len(stretches) > _MOST_RANGES:
         notes.append(f"matching_ranges lists the first {_MOST_RANGES} of {len(stretches)}.")

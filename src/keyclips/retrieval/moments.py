@@ -10,7 +10,6 @@ from keyclips.results import WORDS_NOTICE, Moment, Moments
 from keyclips.retrieval.relevance import Relevance, Search
 from keyclips.retrieval.retriever import Retriever
 from keyclips.retrieval.verdict import judge, picture_match
-from keyclips.retrieval.words import joined
 from keyclips.runtime.caller import Caller
 from keyclips.selection.moments import Stretch, best_moments
 from keyclips.states import Match
@@ -44,9 +43,10 @@ def _moments_in(found: Relevance, limit: int) -> list[tuple[float, Moment]]:
         confidence = curve.confidence - 1e-3 * ~line.embedded  # the peak is a frame that was seen
         for stretch in best_moments(line.times, line.ends, confidence, limit):
             moments.append(moment(stretch, PICTURE, picture_match(stretch.confidence)))
-    for hit in joined(found.hits, limit):
+    for hit in found.hits[:limit]:
         stretch = Stretch(hit.cue.start, hit.cue.end, hit.peak, hit.confidence)
         moments.append(moment(stretch, hit.source, hit.match, hit.cue.text))
+        moments[-1][1].speaker = hit.cue.speaker
     return moments
 
 
@@ -68,6 +68,7 @@ def find(
 ) -> Moments:
     found = retriever.retrieve(caller, scope, search)
     match, notes = judge(search, found).match, _caveats(scope, search)
+    notes += dict.fromkeys(note for own in found for note in own.notes)
     ranked = sorted(
         (pair for own in found for pair in _moments_in(own, search.limit)),
         key=lambda pair: -pair[0],

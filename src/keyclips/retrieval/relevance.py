@@ -3,6 +3,7 @@
 Confidence is the scale that all sources share: 0 is where a match begins, and 1 where it is strong.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,3 +47,5 @@ class Relevance:
     tracks: VideoTracks
     pictures: Curve | None
     hits: list[Hit]  # best first
+    occurrences: Sequence[Range] = ()  # of the query's very words
+    notes: Sequence[str] = ()

@@ -11,8 +11,9 @@ from keyclips.errors import ForgottenError, KeyclipsError, MediaError
 from keyclips.jobs.versions import VideoTracks
 from keyclips.models import catalogue, queries
 from keyclips.models.encoder import Encoder, EncoderCache
-from keyclips.retrieval import pictures, shortlist, words
+from keyclips.retrieval import fusion, pictures, shortlist
 from keyclips.retrieval.relevance import Curve, Relevance, Search
+from keyclips.retrieval.words import WordSearch
 from keyclips.runtime.caller import Caller
 from keyclips.runtime.tasks import Task, Tasks
 from keyclips.selection.timeline import Timeline
@@ -30,6 +31,7 @@ class Retriever:
     def __init__(self, settings: Settings, store: Store, tasks: Tasks) -> None:
         self.store = store
         self._settings, self._tasks = settings, tasks
+        self.words = WordSearch(settings, store, tasks)
         self._encoders = EncoderCache()
         # By track id, each with the revision that it was read at.
         self._timelines: LRUCache[int, tuple[int, Timeline]] = LRUCache(4)
@@ -52,12 +54,12 @@ class Retriever:
     ) -> list[Relevance]:
         """One result for each video of `scope`."""
         curves = self._picture_curves(caller, scope, search)
-        with self.store.read() as db:
-            hits = words.search_videos(db, scope, search)
-        return [
-            Relevance(own, curves.get(own[PICTURE].id) if PICTURE in own else None, own_hits)
-            for own, own_hits in zip(scope, hits, strict=True)
-        ]
+        found = []
+        for own, words in zip(scope, self.words.search(caller, scope, search), strict=True):
+            curve = curves.get(own[PICTURE].id) if PICTURE in own else None
+            relevance = Relevance(own, curve, words.hits, words.occurrences, words.notes)
+            found.append(fusion.weigh(relevance, search))
+        return found
 
     def timeline(self, track: Track) -> Timeline:
         def load() -> Timeline:
@@ -76,8 +78,10 @@ class Retriever:
             for track in tracks:
                 self._timelines.pop(track.id, None)
                 self._codes.pop(track.id, None)
+                self.words.drop(track)
 
     def close(self) -> None:
+        self.words.close()
         with self._lock:
             for cache in (self._encoders, self._timelines, self._codes):
                 cache.clear()

@@ -1,69 +1,108 @@
-"""Question analysis: which words of a query carry meaning, as search terms."""
+"""The terms of a query: which of its words to look for, and how much each one counts."""
 
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from keyclips.store.terms import TOKEN, folded, is_code, joined, pairs, split_code
+import regex
 
-_HIRAGANA = re.compile("[\u3041-\u309f]")
+from keyclips.text import tokens
+from keyclips.text.tokens import FUNCTION_WORDS, Forms, Languages, Word
 
+_QUOTED = regex.compile(r'["“„«「]([^"“”„«»「」]+)["”“»」]')
+# "Where does he explain" asks for something spoken, and says nothing of what.
+_ASKS_FOR_SPEECH = regex.compile(
+    r"(?i)^(?:(?:where|when|at what \w+) )?(?:(?:does|do|did) )(?:\w+ ){1,3}?"
+    r"(?:explain|mention|discuss|describe|say|talk|speak)(?: about)? (?=\S)"
+)
+_HIRAGANA = regex.compile("[\u3041-\u309f]")
 # Words that ask, or that speak of the video and not of what is in it.
-_EMPTY = frozenset(
-    """a about after all also am an and any anything are as at be been before being but by can
-    could did do does during each for from get give had has have he her here him his how i if in
-    into is it its just let many me much my no not of on or our please s she should so some
-    something than that the their them then there these they this those to us was we were what
-    when where which while who whom whose why will with would you your
-    according appear appears beginning briefly clip content describe description discuss discussed
-    dr end event events explain explained find footage going happen happened happening happens doing
-    main mention mentioned mentions moment often order overall overview part point points recording
-    said say says scene scenes see seen show showing shown shows someone summarise
-    summarize summary talk talked talks tell time times tl tldr topic topics video""".split()  # noqa: SIM905
+_EMPTY = FUNCTION_WORDS | frozenset(
+    """according appear appears beginning briefly clip content describe description discuss
+    discussed discusses discussing discussion dr end event events explain explained explains find
+    footage going happen happened happening happens doing main mention mentioned mentions moment
+    often order overall overview part point points recording said say saying says scene scenes see
+    seen show showing shown shows someone summarise summarize summary talk talked talking talks
+    tell time times tl tldr topic topics video""".split()  # noqa: SIM905
 )
 # Words that usually frame a question, but can be what it is about.
 _VAGUE = frozenset(
-    "called code displayed given key kind lecture lecturer long name narrator number person "  # noqa: SIM905
-    "presenter printed screen slide speaker text type used word written".split()
+    """called code conclusion decide displayed given group key kind lecture lecturer long meeting
+    name narrator number opinion person presenter printed screen slide speaker team text think type
+    used word written""".split()  # noqa: SIM905
 )
 # Kinds of thing so broad that no score can show that a video lacks them.
 _BROAD = _VAGUE | frozenset(
     "action activity animal animals appearance background building character child clothes color "  # noqa: SIM905
     "colors colour colours creature day first food frame holding image indoors item last location "
     "look looks man men mood next object objects outdoors people photo picture place setting shape "
-    "speaking sport talking thing things vehicle visible wear wearing weather woman women".split()
+    "speaking sport thing things vehicle visible wear wearing weather woman women".split()
 )
-_EMPTY_UNSPACED = re.compile(
+_EMPTY_UNSPACED = regex.compile(
     "什么|什麼|哪里|哪裡|哪个|多少|为什么|怎么|时候|这个|视频|提到|总结|[的了吗呢是]|"
     "ですか|ますか|でしたか|について|動画|要約"
 )
+_MINOR = 0.25  # the weight of a word that probably only frames the question
+_EXACT, _PHRASE = 1.5, 3
+_MOST_TERMS = 48
 
 
 @dataclass(frozen=True)
 class Term:
-    """An FTS5 expression, and how much of a word it is."""
+    """Something to look for: its parts one after another, or all of them written as one word."""
 
-    expression: str
+    parts: tuple[Forms, ...]
+    joined: Forms = frozenset()
     weight: float = 1.0
+    exact: bool = False  # a value, a code or a quoted phrase, for which nothing similar will do
     is_word: bool = True  # False for a pair of characters, which may straddle two words
 
 
 def is_broad(question: str) -> bool:
     """Whether it asks about something without naming it, as "What animal is this?" does."""
-    tokens = TOKEN.findall(folded(question).replace("'s", ""))
-    return all(word in _BROAD or word in _EMPTY for _, word in tokens)
+    return {word.lower() for word in tokens.plain_words(question)} <= _BROAD | _EMPTY
 
 
-def query_terms(text: str) -> list[Term]:
-    """The distinct terms that carry meaning. Each is quoted, so no text is read as syntax."""
-    terms = []
-    for run, word in TOKEN.findall(folded(text)):
-        for piece in filter(None, _EMPTY_UNSPACED.split(run)):
-            for pair in pairs(piece) or [piece]:
-                grammar = len(_HIRAGANA.findall(pair))
-                terms.append(Term(f'"{pair}"', 0.4**grammar, is_word=len(piece) <= 2))
-        word = re.sub(r"'(s|t|re|ve|ll|d|m)$", "", word)
-        if is_code(word):
-            terms.append(Term(f'("{joined(word)}" OR "{split_code(word)}")', 1.5))
-        elif word and word not in _EMPTY:
-            terms.append(Term(f'("{word}" OR "{joined(word)}")', 0.25 if word in _VAGUE else 1))
-    return list(dict.fromkeys(terms))
+def asks_for_speech(query: str) -> bool:
+    return bool(_ASKS_FOR_SPEECH.match(query))
+
+
+def is_quotation(query: str) -> bool:
+    return bool(_QUOTED.fullmatch(query.strip()))
+
+
+def topic_of(query: str) -> str:
+    return str(_ASKS_FOR_SPEECH.sub("", query))
+
+
+def phrase(text: str, languages: Languages) -> list[Term]:
+    parts = tuple(tokens.tokens(text, languages))
+    return [Term(parts, weight=_PHRASE, exact=True)] if parts else []
+
+
+def _pairs(run: str) -> Iterator[Term]:
+    for piece in filter(None, _EMPTY_UNSPACED.split(run)):
+        for at in range(max(len(piece) - 1, 1)):
+            pair = piece[at : at + 2]
+            grammar = len(_HIRAGANA.findall(pair))
+            yield Term(tuple(map(frozenset, pair)), weight=0.4**grammar, is_word=len(piece) <= 2)
+
+
+def _term(word: Word, query: str, languages: Languages) -> Term:
+    # Spelled out, "one", "first" and "second" are seldom meant as values.
+    spelled = word.text in ("1", "1st", "2nd") and word.text not in tokens.plain_words(query)
+    common = len(languages) < 3 and any(word.text in tokens.stop_words_of(x) for x in languages)
+    if spelled or common or word.text in _VAGUE:
+        return Term(word.parts, word.joined, _MINOR)
+    exact = bool(regex.search(r"[\d_+#]", word.text))
+    return Term(word.parts, word.joined, _EXACT if exact else 1, exact)
+
+
+def query_terms(query: str, languages: Languages = ("en",)) -> list[Term]:
+    """The distinct terms that carry meaning, for searching words in these languages."""
+    terms = [term for quoted in _QUOTED.findall(query) for term in phrase(quoted, languages)]
+    for word in tokens.words(query, languages):
+        if word.is_unspaced:
+            terms += _pairs(word.text)
+        elif word.text not in _EMPTY:
+            terms.append(_term(word, query, languages))
+    return list(dict.fromkeys(terms))[:_MOST_TERMS]

@@ -1,139 +1,210 @@
-"""Rank subtitles, speech and screen text against a query."""
+"""Search subtitles, speech and screen text, in one video or in all."""
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+from cachetools import LRUCache
+
+from keyclips.arrays import Flags
+from keyclips.errors import ModelError
+from keyclips.jobs import word_indexes
 from keyclips.jobs.versions import VideoTracks
+from keyclips.models import catalogue
 from keyclips.results import Cue
-from keyclips.retrieval.terms import Term, query_terms
+from keyclips.retrieval.passages import VERBATIM, Meaning, Scorer
+from keyclips.runtime.caller import Caller
+from keyclips.runtime.tasks import Task, Tasks, UnfinishedError
+from keyclips.selection.timeline import Range
+from keyclips.settings import Settings
 from keyclips.states import Match
-from keyclips.store import words
-from keyclips.store.database import Database
-from keyclips.store.terms import indexed_form
+from keyclips.store.database import Store
 from keyclips.store.tracks import Track
+from keyclips.text.index import WordIndex
+from keyclips.tracks import SCREEN
 
 if TYPE_CHECKING:
+    from keyclips.models.embedder import Embedder
     from keyclips.retrieval.relevance import Search
 
-_CANDIDATES = 400
-_MOST_TERMS = 48
-_NEAR_SECONDS = 4
-_TOUCHING_SECONDS = 3
-_NEIGHBOUR_CREDIT = 0.8  # a sentence often runs over two cues, and a slide has several lines
-_LEAST_COVERAGE, _WEAK_COVERAGE, _STRONG_COVERAGE = 0.3, 0.45, 0.75
+_LEAST_HITS = 40
+_CACHED_SENTENCES = 400_000  # about 350 hours of speech, and 250 MB
+_PATIENCE_SECONDS = 15  # for vectors that are not there yet
+_NO_EMBEDDER = (
+    f"Words were matched only as written, not by meaning: {catalogue.GRANITE} could not be "
+    "downloaded. `keyclips doctor --fetch` tries again, and says why."
+)
+_NO_VECTORS_YET = (
+    "Some words were matched only as written, as their meaning is still being indexed. Ask again."
+)
 
 
 @dataclass(frozen=True)
 class Hit:
     track: Track
-    cue: Cue
+    cue: Cue  # the sentence, with the times of the cues that hold it
     peak: float  # a moment of the best words
-    coverage: float  # the share of the query that is found here, rare words counting most
+    confidence: float  # 0 where a match begins, and 1 where it is strong
 
     @property
     def source(self) -> str:
         return self.track.kind
 
     @property
-    def confidence(self) -> float:
-        """On the pictures' scale, where a scene that is plainly there has about 2."""
-        return (self.coverage - 0.4) * 5
-
-    @property
     def match(self) -> Match:
-        return list(Match)[(self.coverage >= _WEAK_COVERAGE) + (self.coverage >= _STRONG_COVERAGE)]
+        return list(Match)[int(self.confidence >= 0) + int(self.confidence >= 1)]
 
     @property
     def is_exact(self) -> bool:
         """Those very words are in the video."""
-        return self.coverage > 0.99
+        return self.confidence >= VERBATIM
 
 
-def search_videos(db: Database, scope: Sequence[VideoTracks], wanted: "Search") -> list[list[Hit]]:
-    """For each video, its hits that come near its best one, best first."""
-    tracks = {key: track for own in scope for key, track in own.words(wanted.sources).items()}
-    ranges = wanted.ranges or ((0, math.inf),)
-    found: dict[str, list[Hit]] = defaultdict(list)
-    for hit in search(db, tracks, wanted.text, wanted.options, ranges) if wanted.text else ():
-        hits = found[hit.track.video_id]
-        if hit.coverage >= max(_LEAST_COVERAGE, 0.7 * hits[0].coverage if hits else 0):
-            hits.append(hit)
-    return [found[own.video.id] for own in scope]
+@dataclass
+class Found:
+    """In one video."""
+
+    hits: list[Hit] = field(default_factory=list)  # best first
+    occurrences: list[Range] = field(default_factory=list)  # of the query's very words
+    notes: Sequence[str] = ()
 
 
-def joined(hits: Sequence[Hit], limit: int) -> list[Hit]:
-    """The best `limit`, with the neighbouring hits of one track joined into one."""
-    kept: list[Hit] = []
-    for hit in hits:
-        for at, old in enumerate(kept):
-            apart = max(hit.cue.start - old.cue.end, old.cue.start - hit.cue.end)
-            if old.track.id == hit.track.id and apart < _TOUCHING_SECONDS:
-                if len(old.cue.text) < 300 and hit.cue.text not in old.cue.text:
-                    first, last = sorted([old.cue, hit.cue], key=lambda cue: cue.start)
-                    end, text = max(first.end, last.end), f"{first.text} {last.text}"
-                    kept[at] = replace(old, cue=first._replace(end=end, text=text))
-                break
-        else:
-            if len(kept) < limit:
-                kept.append(hit)
-    return kept
+def _within(index: WordIndex, ranges: Sequence[Range] | None) -> Flags:
+    starts, ends = index.sentences["start"], index.sentences["end"]
+    overlaps = [(starts < end) & (ends > start) for start, end in ranges or [(0, math.inf)]]
+    within: Flags = np.any(overlaps, axis=0)
+    return within
 
 
-def search(
-    db: Database,
-    tracks: Mapping[int, Track],
-    query: str,
-    options: Sequence[str] = (),
-    ranges: Sequence[tuple[float, float]] = ((0, math.inf),),
-) -> list[Hit]:
-    """Best first. The words of an option help a place that the question already points to."""
-    terms = query_terms(query)[:_MOST_TERMS]
-    if not terms:  # nothing but small words: look for exactly those, in that order
-        terms = [Term(f'"{phrase}"')] if (phrase := indexed_form(query)) else []
-    if not terms or not tracks:
-        return []
-    # bm25 alone cannot say how good a hit is, so it only picks the candidates.
-    expression = " OR ".join(term.expression for term in terms)
-    if not (found := words.matching(db, tracks, expression, ranges, _CANDIDATES)):
-        return []
-    weights, holders = _weigh(db, terms, found)
-    answers = [
-        [words.ids_matching(db, term.expression) & found.keys() for term in query_terms(option)[:4]]
-        for option in options
-    ]
+def _hit(track: Track, scorer: Scorer, row: int, confidence: float) -> Hit:
+    index = scorer.index
+    start, end = index.sentences[["start", "end"]][row].tolist()
+    cue = Cue(start, end, index.texts[row], speaker=index.speakers[row])
+    return Hit(track, cue, scorer.peak(row), confidence)
 
-    by_track = defaultdict(list)
-    for key, (track_id, cue) in found.items():
-        by_track[track_id].append((key, cue))
-    hits = []
-    for key, (track_id, cue) in found.items():
-        near = {
-            other_key
-            for other_key, other in by_track[track_id]
-            if other.start - _NEAR_SECONDS < cue.end and cue.start - _NEAR_SECONDS < other.end
-        }
-        credits = [1 if key in keys else _NEIGHBOUR_CREDIT * bool(near & keys) for keys in holders]
-        share = sum(w * credit for w, credit in zip(weights, credits, strict=True)) / sum(weights)
-        if any(sets and all(key in keys for keys in sets) for sets in answers):
-            share += (1 - share) * 0.3
-        hits.append(
-            Hit(tracks[track_id], cue, cue.start + min((cue.end - cue.start) / 2, 1), share)
+
+def _merged(hits: list[Hit], others: list[Hit]) -> list[Hit]:
+    """Best first. Speech and its subtitles say the same thing, which is one hit."""
+
+    def repeats(hit: Hit, better: Hit) -> bool:
+        spoken = SCREEN not in (hit.source, better.source) and hit.source != better.source
+        return spoken and better.cue.start <= hit.peak < better.cue.end
+
+    merged: list[Hit] = []
+    for hit in sorted(hits + others, key=lambda hit: -hit.confidence):
+        if not any(repeats(hit, better) for better in merged):
+            merged.append(hit)
+    return merged
+
+
+class WordSearch:
+    """The embedder is loaded only when a query has a meaning, and a track has sentences."""
+
+    def __init__(self, settings: Settings, store: Store, tasks: Tasks) -> None:
+        self._settings, self._store, self._tasks = settings, store, tasks
+        self._indexes: LRUCache[int, WordIndex] = LRUCache(
+            _CACHED_SENTENCES, lambda index: min(len(index) + 10, _CACHED_SENTENCES)
         )
-    return sorted(hits, key=lambda hit: -round(hit.coverage, 6))
+        self._embedder: Embedder | None = None
+        self._lock = threading.Lock()
 
+    def embedder(self, caller: Caller, deadline: float | None = None) -> "Embedder":
+        def load(task: Task["Embedder"]) -> "Embedder":
+            self._embedder = word_indexes.open_embedder(self._settings, task.report)
+            return self._embedder
 
-def _weigh(
-    db: Database, terms: Sequence[Term], found: dict[int, tuple[int, Cue]]
-) -> tuple[list[float], list[set[int]]]:
-    """Each term's rarity, and the candidates that hold it."""
-    total = words.approximate_total(db)
-    weights, holders = [], []
-    for term in terms:
-        keys = words.ids_matching(db, term.expression)
-        rarity = math.log(1 + (total + 100) / max(len(keys), 1))
-        weights.append(term.weight * rarity * (1 if keys or term.is_word else 0.3))
-        holders.append(keys & found.keys())
-    return weights, holders
+        status = "loading the text embedder"
+        return self._embedder or self._tasks.run(
+            caller, "embedder", status, load, deadline=deadline
+        )
+
+    def search(self, caller: Caller, scope: Sequence[VideoTracks], search: "Search") -> list[Found]:
+        """One result for each video of `scope`."""
+        tracks = [
+            track
+            for own in scope
+            for track in own.words(search.sources).values()
+            if search.text and track.revision and not track.is_empty
+        ]
+        scorers, notes = self._scorers(caller, tracks, search)
+        found = {own.video.id: Found(notes=notes) for own in scope}
+        for track, scorer in scorers:
+            own, allowed = found[track.video_id], _within(scorer.index, search.ranges)
+            best = scorer.best(allowed, max(search.limit, _LEAST_HITS))
+            own.hits = _merged(own.hits, [_hit(track, scorer, *pair) for pair in best])
+            own.occurrences += scorer.occurrences(allowed)
+        return [found[own.video.id] for own in scope]
+
+    def drop(self, track: Track) -> None:
+        with self._lock:
+            self._indexes.pop(track.id, None)
+
+    def close(self) -> None:
+        with self._lock:
+            self._indexes.clear()
+            self._embedder = None
+
+    def _scorers(
+        self, caller: Caller, tracks: Sequence[Track], search: "Search"
+    ) -> tuple[list[tuple[Track, Scorer]], list[str]]:
+        """Of the tracks that could hold one of the best `limit` hits; and what the caller should
+        know."""
+
+        def scorer(track: Track, embed: Callable[[str], Meaning] | None) -> Scorer:
+            return Scorer(self._index(track), search.text or "", search.options, embed)
+
+        tracks = [track for track in tracks if len(self._index(track))]
+        embed, notes = None, []
+        if any(len(self._index(t).embedded) and scorer(t, None).topic for t in tracks):
+            # Half of what an MCP call has left is kept for the rest of it.
+            patience = min((caller.deadline() - time.monotonic()) / 2, _PATIENCE_SECONDS)
+            deadline = time.monotonic() + max(patience, 2)
+            try:
+                embedder = self.embedder(caller, deadline)
+                embed = cache(partial(Meaning.of, embedder))
+                self._add_vectors(caller, tracks, embedder, deadline)
+            except UnfinishedError:
+                notes = [_NO_VECTORS_YET]
+            except ModelError:
+                notes = [_NO_EMBEDDER]
+        if len(tracks) > 2 * search.limit:
+            tracks.sort(key=lambda track: -scorer(track, embed).confidence.max())
+        return [
+            (track, scorer(track, embed)) for track in tracks[: max(2 * search.limit, 3)]
+        ], notes
+
+    def _add_vectors(
+        self, caller: Caller, tracks: Sequence[Track], embedder: "Embedder", deadline: float
+    ) -> None:
+        """The work goes on after the deadline, for as long as the process lives."""
+        lacking = [track for track in tracks if self._index(track).lacks_vectors]
+
+        def embed(task: Task[None]) -> None:
+            pulse = partial(task.sleep, 0)
+            for track in lacking:
+                self.drop(track)  # another process may have done it meanwhile
+                if (index := self._index(track)).lacks_vectors:
+                    self._keep(
+                        track, word_indexes.embed(self._store, track, index, embedder, pulse)
+                    )
+
+        if lacking:
+            key = ("embed", tuple(track.id for track in tracks))
+            self._tasks.run(caller, key, "indexing the meaning of words", embed, deadline=deadline)
+
+    def _index(self, track: Track) -> WordIndex:
+        with self._lock:
+            index = self._indexes.get(track.id)
+        if index is None or index.revision < track.revision:
+            index = word_indexes.load(self._store, track)
+            self._keep(track, index)
+        return index
+
+    def _keep(self, track: Track, index: WordIndex) -> None:
+        with self._lock:
+            self._indexes[track.id] = index

@@ -12,6 +12,11 @@ def save(db: Database, track_id: int, blobs: Mapping[int, bytes]) -> None:
     )
 
 
+def get(db: Database, track_id: int, number: int) -> bytes | None:
+    query = "SELECT data FROM blobs WHERE track_id = ? AND number = ?"
+    return next((data for (data,) in db.execute(query, [track_id, number])), None)
+
+
 def load(db: Database, track_id: int) -> dict[int, bytes]:
     rows = db.execute(
         "SELECT number, data FROM blobs WHERE track_id = ? ORDER BY number", [track_id]

@@ -52,12 +52,9 @@ class Store:
                 raise StoreError(
                     f"The index {self.path} is damaged: {' '.join(verdict.split())}. {_START_AGAIN}"
                 )
-            db.execute("INSERT INTO segments_fts (segments_fts) VALUES ('integrity-check')")
 
     def scrub(self) -> None:
-        """After a deletion: leave nothing in the word index, the free pages or the log."""
-        with self.write() as db:
-            db.execute("INSERT INTO segments_fts (segments_fts) VALUES ('rebuild')")
+        """After a deletion: leave nothing in the free pages or the log."""
         with self._connection() as db:
             db.conn.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 

@@ -1,15 +1,14 @@
-"""Subtitles, speech and screen text, with their full-text index."""
+"""Subtitles, speech and screen text."""
 
 import json
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from typing import Any
 
 from keyclips.results import Cue
 from keyclips.store.database import LISTED, Database
-from keyclips.store.terms import indexed_form
 
-WORD_SCHEMA: tuple[str, ...] = ()
+# Each track's blob now holds its search terms (text/index.py).
+WORD_SCHEMA = ("DROP TRIGGER segments_removed", "DROP TABLE segments_fts")
 
 _COLUMNS = "track_id, start_seconds, end_seconds, text, language, main, speaker, box"
 _SAME_PLACE = 0.01  # of the picture's height
@@ -21,13 +20,9 @@ def _cue(row: Sequence[Any]) -> Cue:
 
 def add(db: Database, track_id: int, cues: Iterable[Cue]) -> None:
     for cue in cues:
-        row = db.execute(
+        db.execute(
             f"INSERT INTO segments ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [track_id, *cue[:-1], cue.box and json.dumps([round(x, 4) for x in cue.box])],
-        )
-        db.execute(
-            "INSERT INTO segments_fts (rowid, terms) VALUES (?, ?)",
-            [row.lastrowid, indexed_form(cue.text)],
         )
 
 
@@ -53,30 +48,3 @@ def between(
         [json.dumps(list(track_ids)), end, start],
     )
     return [(row[0], _cue(row[1:])) for row in rows]
-
-
-def matching(
-    db: Database,
-    track_ids: Iterable[int],
-    expression: str,
-    ranges: Sequence[tuple[float, float]],
-    limit: int,
-) -> dict[int, tuple[int, Cue]]:
-    """By row id, best first: the cues that match an FTS5 expression, each with its track."""
-    overlaps = " OR ".join(["end_seconds > ? AND start_seconds < ?"] * len(ranges))
-    rows = db.execute(
-        f"SELECT s.id, {_COLUMNS} FROM segments_fts f CROSS JOIN segments s ON s.id = f.rowid "
-        f"WHERE segments_fts MATCH ? AND track_id IN {LISTED} "
-        f"AND ({overlaps}) ORDER BY rank LIMIT ?",
-        [expression, json.dumps(list(track_ids)), *chain.from_iterable(ranges), limit],
-    )
-    return {row[0]: (row[1], _cue(row[2:])) for row in rows}
-
-
-def ids_matching(db: Database, expression: str) -> set[int]:
-    rows = db.execute("SELECT rowid FROM segments_fts WHERE segments_fts MATCH ?", [expression])
-    return {key for (key,) in rows}
-
-
-def approximate_total(db: Database) -> int:
-    return int(db.execute("SELECT max(id) - min(id) + 1 FROM segments").fetchone()[0])

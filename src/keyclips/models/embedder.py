@@ -1,0 +1,68 @@
+"""Texts to vectors of their meaning, in any language, through ONNX Runtime and without torch."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from pathlib import Path
+
+import ml_dtypes  # noqa: F401  (lets NumPy read the bfloat16 weights)
+import numpy as np
+from safetensors import safe_open
+from tokenizers import Tokenizer
+
+from keyclips.arrays import Floats, unit
+from keyclips.models import hub
+from keyclips.models.catalogue import cores
+from keyclips.models.onnx_session import open_session
+
+_GRAPH_VERSION = 1
+_MOST_TOKENS = 512
+_SMALL_TALK = (
+    "We should probably talk about that next week.;I don't know what you mean.;"
+    "Thank you all for coming today.;So this is how it works.;"
+    "She went home and made dinner for the children.;The results were better than we expected.;"
+    "Click here and then choose the second option.;It costs more than it did last year.;"
+    "Where did you put it?;The government announced a new plan on Monday.;"
+    "He scored in the last minute of the game.;The river runs through the old town.;"
+    "No sé qué quieres decir.;Il fait beau aujourd'hui.;Das ist eine gute Frage.;我们明天再说吧。"
+)
+
+
+def _build(folder: Path) -> bytes:
+    from keyclips.models.modernbert_graph import build
+
+    return build(folder / "model.safetensors", hub.read_config(folder), _MOST_TOKENS)
+
+
+class Embedder:
+    """One text a run and one run a core, so a vector never depends on the rest of its batch."""
+
+    def __init__(self, folder: Path, cache: Path) -> None:
+        graph = cache / f"embedder-{hub.fingerprint(folder)}-{_GRAPH_VERSION}.onnx"
+        self._session = open_session(graph, partial(_build, folder), threads=1)
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._weights = safe_open(folder / "model.safetensors", "np")
+        self._table = self._weights.get_slice("embeddings.tok_embeddings.weight")
+        positions = np.arange(_MOST_TOKENS)
+        reach = hub.read_config(folder)["local_attention"] // 2
+        self._window = np.float32(-1e4) * (np.abs(positions[:, None] - positions) > reach)
+
+    @cached_property
+    def average(self) -> Floats:
+        """Of sentences on nothing in particular. Some queries are close to every text."""
+        average: Floats = self.encode(_SMALL_TALK.split(";")).mean(axis=0)
+        return average
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        """Unit vectors, one row a text. Only a text's first 512 tokens count."""
+        with ThreadPoolExecutor(min(cores(), 8)) as pool:
+            return unit(np.stack(list(pool.map(self._encode_one, texts))))
+
+    def _encode_one(self, text: str) -> Floats:
+        tokens = self._tokenizer.encode(text).ids
+        rows = np.concatenate([self._table[token : token + 1] for token in tokens])
+        window = self._window[: len(tokens), : len(tokens)]
+        inputs = {"x": rows.astype(np.float32)[None], "window": window.copy()[None, None]}
+        return np.ravel(self._session.run(None, inputs)[0])
