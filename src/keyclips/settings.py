@@ -1,6 +1,8 @@
 """Settings, given to a `Library` or read from `KEYCLIPS_*` environment variables."""
 
 import os
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,10 +15,40 @@ from keyclips.errors import InputError
 Level = Literal["searchable", "ready", "complete"]
 
 
-def _split_folders(value: object) -> object:
-    if isinstance(value, str):
-        return [part for part in value.split(os.pathsep) if part.strip()]
-    return value
+# Bundle hosts pass these on unexpanded from a manifest's defaults (modelcontextprotocol/mcpb#251).
+_USER_FOLDERS = {
+    "${DOWNLOADS}": platformdirs.user_downloads_path,
+    "${DESKTOP}": platformdirs.user_desktop_path,
+    "${DOCUMENTS}": platformdirs.user_documents_path,
+}
+
+
+def _user_folders(*finders: Callable[[], Path]) -> list[Path]:
+    """Desktops switch one of these folders off by pointing it at the home folder."""
+    return [folder for find in finders if (folder := find()) != Path.home()]
+
+
+def _named_folders(value: object) -> object:
+    parts = value.split(os.pathsep) if isinstance(value, str) else value
+    if not isinstance(parts, list | tuple):
+        return value
+    folders = []
+    for part in parts:
+        if find := _USER_FOLDERS.get(str(part)):
+            folders += _user_folders(find)
+        elif str(part).strip():  # an empty name would mean the working folder
+            folders.append(part)
+    return folders
+
+
+def default_home(platform: str = sys.platform) -> Path:
+    """Windows gives a packaged app, such as Claude Desktop, and its children a private copy of
+    what they create in AppData. A server and a terminal would each get an index of their own."""
+    usual = platformdirs.user_data_path("keyclips", appauthor=False)
+    shared = Path.home() / ".keyclips"
+    if platform == "win32" and (shared.exists() or not (usual / "index.db").exists()):
+        return shared
+    return usual
 
 
 def _absolute_if_local(name: str) -> str:
@@ -33,10 +65,11 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="KEYCLIPS_", env_ignore_empty=True, frozen=True)
 
     home: Folder = Field(
-        default_factory=lambda: platformdirs.user_data_path("keyclips", appauthor=False),
-        description="The folder of the database and caches. Default: your user data folder.",
+        default_factory=lambda: default_home(),
+        description="The folder of the database and caches. Default: `keyclips` in your user data "
+        "folder; on Windows, `.keyclips` in your profile, unless AppData already holds an index.",
     )
-    allowed_dirs: Annotated[tuple[Folder, ...], NoDecode, BeforeValidator(_split_folders)] = Field(
+    allowed_dirs: Annotated[tuple[Folder, ...], NoDecode, BeforeValidator(_named_folders)] = Field(
         default=(),
         description="Folders that MCP callers may read, separated as in `PATH`. Default: your "
         "videos, downloads, desktop and documents folders, and the working folder unless it is a "
@@ -98,18 +131,11 @@ class Settings(BaseSettings):
         return 4 * self.stall_seconds
 
     def readable_folders(self) -> tuple[Path, ...]:
-        """The folders that MCP callers may read, with links resolved."""
-        if self.allowed_dirs:
+        """The folders that MCP callers may read, with links resolved. They need not exist."""
+        if "allowed_dirs" in self.model_fields_set:  # even if empty: the defaults would be wider
             return self.allowed_dirs
-        folders = [
-            platformdirs.user_videos_path(),
-            platformdirs.user_downloads_path(),
-            platformdirs.user_desktop_path(),
-            platformdirs.user_documents_path(),
-        ]
-        # Desktops switch one of these folders off by pointing it at the home folder.
-        folders = [folder for folder in folders if folder != Path.home()] + [Path.cwd()]
-        resolved = (folder.resolve() for folder in folders)
+        folders = _user_folders(platformdirs.user_videos_path, *_USER_FOLDERS.values())
+        resolved = (folder.resolve() for folder in (*folders, Path.cwd()))
         return tuple(dict.fromkeys(folder for folder in resolved if folder != folder.parent))
 
     def folder(self, name: str) -> Path:

@@ -19,7 +19,7 @@ SECTIONS = {
 def _temporary_user(tmp_path, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))
-    for name in ("APPDATA", "XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
+    for name in ("APPDATA", "LOCALAPPDATA", "XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -57,6 +57,7 @@ def test_codex_keeps_its_comments_and_the_command_really_serves(tmp_path):
     assert file.read_text().startswith(original)
     entry = tomllib.loads(file.read_text())["mcp_servers"]["keyclips"]
     assert Path(entry["command"]).is_absolute() and entry["env"]["KEYCLIPS_ALLOWED_DIRS"]
+    assert entry["startup_timeout_sec"] >= 60
     with connect(command=[entry["command"], *entry["args"]]) as server:
         assert len(server.ask("list_tools").tools) == 10
 
@@ -90,3 +91,21 @@ def test_print_changes_nothing(tmp_path, capsys):
 def test_each_system_has_its_own_place(platform, folder, tmp_path):
     expected = tmp_path / folder / "Claude" / "claude_desktop_config.json"
     assert clients.config_path("claude-desktop", platform) == expected
+
+
+def test_the_packaged_claude_desktop_gets_the_file_that_it_reads(tmp_path):
+    usual = clients.config_path("claude-desktop", "win32")
+    package = tmp_path / "AppData/Local/Packages/Claude_pzs8sxrjxfjjc"
+    private = package / "LocalCache/Roaming/Claude" / usual.name
+    package.mkdir(parents=True)
+    assert clients.config_path("claude-desktop", "win32") == private
+    for file in (usual, private):
+        file.parent.mkdir(parents=True)
+        file.write_text("{}")
+        assert clients.config_path("claude-desktop", "win32") == file
+
+
+def test_a_folder_that_is_missing_or_unnamed_is_not_registered(tmp_path):
+    assert "not a folder" in install("cursor", "--allow", tmp_path / "typo")
+    assert install("cursor", "--allow", "") and install("cursor", "--allow")
+    assert list(tmp_path.iterdir()) == []

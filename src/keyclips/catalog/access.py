@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from keyclips.catalog.paths import lies_in
 from keyclips.errors import AccessError
 from keyclips.runtime.caller import Caller
 from keyclips.settings import Settings
@@ -19,11 +20,7 @@ class Access:
         self._folders = None if caller.trusted else settings.readable_folders()
 
     def _inside(self, path: str | Path) -> bool:
-        text = os.path.normcase(path) + os.sep
-        return self._folders is None or any(
-            text.startswith(os.path.normcase(folder).rstrip(os.sep) + os.sep)
-            for folder in self._folders
-        )
+        return self._folders is None or any(lies_in(path, folder) for folder in self._folders)
 
     def allows(self, path: Path) -> bool:
         if self._inside(path):

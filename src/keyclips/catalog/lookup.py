@@ -1,12 +1,11 @@
 """From the `video` argument (an id, a path, a file name or a URL) to a video."""
 
 import os
-import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
 from keyclips.catalog.access import Access
-from keyclips.catalog.paths import is_url, require_file, to_path
+from keyclips.catalog.paths import is_url, plain_name, require_file, to_path
 from keyclips.catalog.registry import Registry
 from keyclips.errors import InputError, MediaError
 from keyclips.media.identity import stamp
@@ -22,7 +21,7 @@ from keyclips.video import Video
 
 
 def _name(text: str) -> str:
-    return unicodedata.normalize("NFC", Path(text).name).casefold()
+    return plain_name(Path(text).name).casefold()
 
 
 class Catalog:

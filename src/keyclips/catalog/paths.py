@@ -1,7 +1,11 @@
 """Paths as people type them, and the files that they lead to."""
 
+import errno
 import os
+import re
+import sys
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -28,28 +32,81 @@ def to_path(text: str) -> Path:
         text = bare = url2pathname(parts.path)
     elif "://" in bare[:12]:
         raise InputError(f"{bare[:80]} is not a local path. index_video takes http and https URLs.")
-    # An accented letter has two spellings that look alike, and most disks tell them apart.
-    forms = [text, bare, unicodedata.normalize("NFC", bare), unicodedata.normalize("NFD", bare)]
-    paths = [os.path.expanduser(form) for form in forms]  # noqa: PTH111
-    return Path(os.path.realpath(next((p for p in paths if os.path.exists(p)), paths[1])))  # noqa: PTH110
+    typed = os.path.expanduser(text if os.path.exists(text) else bare)  # noqa: PTH110, PTH111
+    return Path(os.path.realpath(_as_on_disk(Path(typed))))
+
+
+def plain_name(name: str) -> str:
+    """The same for names that look alike. An accented letter has two spellings, and macOS puts a
+    narrow space before AM and PM in the names of screen recordings."""
+    return re.sub(r"\s", " ", unicodedata.normalize("NFC", name))
+
+
+def _as_on_disk(path: Path) -> Path:
+    """Each name that does not exist is replaced with the one beside it that looks the same."""
+    found = Path(path.anchor)
+    for name in path.relative_to(path.anchor).parts:
+        alike = []
+        if not os.path.lexists(found / name):
+            with suppress(OSError, ValueError):
+                alike = [p for p in found.iterdir() if plain_name(p.name) == plain_name(name)]
+        found = alike[0] if len(alike) == 1 else found / name
+    return found
+
+
+def lies_in(path: str | Path, folder: Path) -> bool:
+    """Both have their links resolved. Whether `videos` is `Videos` is for the disk to say."""
+    text = str(path) + os.sep
+    if text.startswith(str(folder).rstrip(os.sep) + os.sep):
+        return True
+    start = Path(*Path(path).parts[: len(folder.parts)])
+    if plain_name(str(start)).casefold() == plain_name(str(folder)).casefold():
+        with suppress(OSError, ValueError):
+            return start.samefile(folder)
+    return False
+
+
+def _refusal(path: Path, error: PermissionError) -> SourceError:
+    # A file's own permissions give EACCES. EPERM comes from the privacy settings.
+    if sys.platform == "darwin" and error.errno == errno.EPERM:
+        return SourceError(
+            f"macOS does not let this app read {path}. In System Settings > Privacy & Security > "
+            "Files & Folders, the user can grant its folder or drive to the app that runs keyclips "
+            "(the MCP client or the terminal), or give that app Full Disk Access; then restart it."
+        )
+    return SourceError(
+        f"{path} may not be read. Check its permissions, and that no other program has locked it."
+    )
 
 
 def require_file(path: Path) -> str:
     """The file's stamp."""
-    if now := stamp(path):
-        if any(0xD800 <= ord(character) <= 0xDFFF for character in str(path)):
-            raise SourceError(f"The name {path.name!a} is not valid Unicode. Rename the file.")
-        return now
-    if os.path.isdir(path):  # noqa: PTH112
+    now = stamp(path)
+    try:
+        if now:
+            path.open("rb").close()
+        else:
+            os.scandir(path).close()
+    except PermissionError as error:
+        raise _refusal(path, error) from None
+    except (OSError, ValueError):
+        cause = "is not an ordinary file" if os.path.exists(path) else "does not exist"  # noqa: PTH110
+        raise SourceError(
+            f"{path} {cause}. Check the path; list_videos shows what is indexed."
+        ) from None
+    if not now:
         raise InputError(f"{path} is a folder. Name one video; index_video takes folders.")
-    cause = "is not an ordinary file" if os.path.exists(path) else "does not exist"  # noqa: PTH110
-    raise SourceError(f"{path} {cause}. Check the path; list_videos shows what is indexed.")
+    if any(0xD800 <= ord(character) <= 0xDFFF for character in str(path)):
+        raise SourceError(f"The name {path.name!a} is not valid Unicode. Rename the file.")
+    return now
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Hidden files and folders are passed over; they hold thumbnails, caches and bins."""
+    """Hidden files and folders are passed over; they hold thumbnails, caches and bins. A folder
+    that the privacy settings close is listed too, so that `require_file` reports it."""
     found: list[Path] = []
-    for parent, folders, names in os.walk(folder):
+    errors: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=errors.append):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
         found += [path for path in paths if path.suffix.lower() in EXTENSIONS]
@@ -57,6 +114,9 @@ def files_in(folder: Path) -> list[Path]:
             raise InputError(
                 f"{folder} holds over {MAX_FOLDER_FILES:,} videos. Index its folders one by one."
             )
+    refusals = [error for error in errors if isinstance(error, PermissionError)]
+    if not found and refusals:
+        raise _refusal(Path(refusals[0].filename), refusals[0])
     if not found:
         raise InputError(f"{folder} holds no video or sound files. Check the path.")
-    return found
+    return found + [Path(error.filename) for error in refusals if error.errno == errno.EPERM]

@@ -6,7 +6,7 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import MutableMapping
-from importlib.metadata import distribution
+from importlib.metadata import distribution, version
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from keyclips import extras
 from keyclips.errors import InputError
 
 _SECTIONS = {"vscode": "servers", "codex": "mcp_servers"}
+_CODEX_START_SECONDS = 120  # its own limit is too short for a first start, which compiles the code
 
 
 def config_path(client: str, platform: str = sys.platform) -> Path:
@@ -28,13 +29,23 @@ def config_path(client: str, platform: str = sys.platform) -> Path:
         apps = Path(env.get("APPDATA") or home / "AppData" / "Roaming")
     else:
         apps = Path(env.get("XDG_CONFIG_HOME") or home / ".config")
-    return {
+    usual = {
         "claude-code": Path(env.get("CLAUDE_CONFIG_DIR") or home) / ".claude.json",
         "claude-desktop": apps / "Claude" / "claude_desktop_config.json",
         "cursor": home / ".cursor" / "mcp.json",
         "vscode": apps / "Code" / "User" / "mcp.json",
         "codex": Path(env.get("CODEX_HOME") or home / ".codex") / "config.toml",
     }[client]
+    return _as_packaged(usual) if (client, platform) == ("claude-desktop", "win32") else usual
+
+
+def _as_packaged(usual: Path) -> Path:
+    """The MSIX build of Claude Desktop has a private AppData. Windows opens a file there if it
+    exists, and else the usual one, whose settings a new private file would hide."""
+    local = Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local")
+    packages = sorted((local / "Packages").glob("Claude_*"))
+    private = [package / "LocalCache" / "Roaming" / "Claude" / usual.name for package in packages]
+    return next((path for path in (*private, usual) if path.exists()), (*private, usual)[0])
 
 
 def server_command() -> list[str]:
@@ -47,8 +58,10 @@ def server_command() -> list[str]:
         present = ",".join(extra for extra, there in extras.installed().items() if there)
         spec = f"keyclips[{present}] @ {url}" if present else url
         # Without a PATH to find this Python on, uvx would download another, and torch again.
-        python = ["--python", sys.base_prefix]
-        return [str(Path(uvx).absolute()), *python, "--from", spec, "keyclips", "serve"]
+        options = ["--python", sys.base_prefix]
+        if build := version("torch").partition("+")[2]:  # such as 2.9.0+cpu
+            options += ["--torch-backend", build]
+        return [str(Path(uvx).absolute()), *options, "--from", spec, "keyclips", "serve"]
     if script := shutil.which("keyclips", path=sysconfig.get_path("scripts")):
         return [script, "serve"]
     return [sys.executable, "-P", "-m", "keyclips", "serve"]
@@ -80,6 +93,8 @@ def with_server(client: str, text: str, folders: str | None) -> str:
             absolute = str(Path(value).expanduser().resolve()) if name == "HOME" else value
             _table(entry, "env")[f"KEYCLIPS_{name}"] = absolute
     if client == "codex":
+        if "startup_timeout_ms" not in entry:
+            entry.setdefault("startup_timeout_sec", _CODEX_START_SECONDS)
         return tomlkit.dumps(document)
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 

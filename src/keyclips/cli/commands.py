@@ -14,14 +14,20 @@ from keyclips.tools.arguments import DEFAULT_BUDGET, StrategyName
 Client = Literal["claude-code", "claude-desktop", "cursor", "vscode", "codex"]
 _Many = Parameter(consume_multiple=True, negative=())
 _Flag = Parameter(negative=())
-Allow = Annotated[list[Path] | None, _Many, Parameter(help="Folders that MCP callers may read")]
+Allow = Annotated[list[str] | None, _Many, Parameter(help="Folders that MCP callers may read")]
 
 
-def _joined(folders: list[Path]) -> str:
+def _joined(names: list[str]) -> str:
+    """As the value of KEYCLIPS_ALLOWED_DIRS."""
+    if not names or not all(names):
+        raise InputError("--allow needs a folder. Name one, or leave it out.")
+    folders = [Path(name).expanduser().resolve() for name in names]
     for folder in folders:
-        if not folder.expanduser().is_dir():
+        if not folder.is_dir():
             raise InputError(f"{folder} is not a folder. Check the path given to --allow.")
-    return os.pathsep.join(str(folder.expanduser().resolve()) for folder in folders)
+        if os.pathsep in str(folder):
+            raise InputError(f"{folder} has {os.pathsep!r} in its name. Rename it to allow it.")
+    return os.pathsep.join(map(str, folders))
 
 
 def serve(
@@ -38,8 +44,11 @@ def serve(
     """Run the MCP server."""
     from keyclips.runtime.children import stop_all
 
-    settings = {"allowed_dirs": _joined(allow)} if allow else {}
+    settings = {} if allow is None else {"allowed_dirs": allow}
     with open_library(verbose, **settings) as library:
+        for folder in library.settings.allowed_dirs:
+            if not os.path.isdir(folder):  # noqa: PTH112
+                print(f"{folder} is missing; it is allowed once it is there.", file=sys.stderr)
         if http:
             from keyclips.server.http import serve_http
 
@@ -67,7 +76,7 @@ def install(
     """Register the server with an MCP client."""
     from keyclips.cli import clients
 
-    folders = _joined(allow) if allow else None
+    folders = None if allow is None else _joined(allow)
     target = config.expanduser() if config else clients.config_path(client)
     if print_only:
         print(f"For {target}:", file=sys.stderr)

@@ -1,6 +1,7 @@
 """Know a file by its content, and notice cheaply when that may have changed."""
 
 import stat
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -19,7 +20,12 @@ def stamp(path: Path | str) -> str | None:
         return None
     if not stat.S_ISREG(status.st_mode):
         return None
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+    changed = status.st_ctime_ns
+    if sys.platform == "win32":  # where st_ctime is the time of creation
+        from keyclips.media.windows import change_time
+
+        changed = change_time(path) or changed
+    return f"{status.st_size}:{status.st_mtime_ns}:{changed}:{status.st_ino}"
 
 
 def content_id(path: Path, progress: Callable[[float], None]) -> str:
