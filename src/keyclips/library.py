@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 from keyclips import tools
+from keyclips.catalog import downloads
 from keyclips.catalog.lookup import Catalog
 from keyclips.jobs.queue import JobQueue
 from keyclips.runtime.decoder import Decoder
@@ -36,6 +37,7 @@ class Library:
         self.decoder = Decoder(self.settings)
         self.catalog = Catalog(self.settings, self.store, self.tasks, self.decoder)
         self.jobs = JobQueue(self.settings, self.store, self.log)
+        downloads.sweep(self.settings)
         # These two import NumPy and more, so they are made on first use.
         self._retriever: Retriever | None = None
         self._answer_model: AnswerModel | None = None

@@ -1,18 +1,38 @@
 """Download a URL with yt-dlp. This runs in a process of its own, whose sockets are guarded."""
 
 import ipaddress
+import logging
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from keyclips import extras
 from keyclips.errors import AccessError, KeyclipsError, MediaError, TransferError
 
 _NATIVE = "[protocol~='^(https?|m3u8_native|http_dash_segments)$']"
-_SMALL = "[height<=?1080]"
+# The largest picture whose shorter side is at most 1080, then the codec that decodes fastest,
+# then the original sound rather than a dub.
+_PREFERENCES = ("res:1080", "vcodec:h264", "lang")
+_RETRY_PAUSES_SECONDS = (0.5, 1, 2, 4, 8)
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
+
+class Download(NamedTuple):
+    path: Path
+    warnings: list[str]
+
+
+class _Warnings(logging.Logger):
+    """Takes yt-dlp's messages in place of the terminal, and keeps the warnings."""
+
+    def __init__(self) -> None:
+        super().__init__("yt-dlp", logging.WARNING)
+        self.heard: list[str] = []
+
+    def handle(self, record: logging.LogRecord) -> None:
+        self.heard.append(f"yt-dlp warns: {record.getMessage()[:400]}")
 
 
 def is_public(address: str) -> bool:
@@ -55,7 +75,7 @@ def download(
     most_bytes: int,
     allowed: Callable[[str], bool] | None,
     report: Callable[[str], None],
-) -> Path:
+) -> Download:
     """Fetch one video and its captions into `folder`, resuming what is there."""
     extras.require("url", "Indexing a URL")
     import yt_dlp
@@ -82,16 +102,27 @@ def download(
         def trouble(self, message: str | None = None, *_: Any, **__: Any) -> None:
             raise yt_dlp.DownloadError(message)
 
+    def pause(n: int) -> float:
+        return _RETRY_PAUSES_SECONDS[n]
+
+    log = _Warnings()
     options = {
-        "format": f"bv*{_SMALL}{_NATIVE}/b{_NATIVE}/ba{_NATIVE}",
+        "format": f"bv*{_NATIVE}/b{_NATIVE}/ba{_NATIVE}",
+        "format_sort": _PREFERENCES,
+        # As a library, yt-dlp tries nothing twice and leaves out the segments that fail.
+        "retries": len(_RETRY_PAUSES_SECONDS),
+        "fragment_retries": len(_RETRY_PAUSES_SECONDS),
+        "retry_sleep_functions": {"http": pause, "fragment": pause},
+        "skip_unavailable_fragments": False,
         "paths": {"home": str(folder)},
         "outtmpl": "%(title).80B.%(ext)s",
         "noplaylist": True,
+        "writesubtitles": True,  # or many sites' extractors do not list them
         "extract_flat": "in_playlist",
         "progress_hooks": [progress],
         "quiet": True,
         "noprogress": True,
-        "no_warnings": True,
+        "logger": log,
         "color": "never",
         "cachedir": False,
         "socket_timeout": 20,
@@ -101,50 +132,84 @@ def download(
     }
     try:
         with Downloader(options) as downloader:
-            return _fetch(downloader, url, folder, report)
+            info = downloader.extract_info(url, download=False)
+            if info.get("_type", "video") != "video" or info.get("is_live"):
+                raise MediaError(
+                    f"{url} is a playlist or a live stream. Give the address of one video."
+                )
+            # A site's extractor warns of what is missing, such as a JavaScript runtime. The one
+            # for plain pages and files always warns that it is being used.
+            warnings = [] if info["extractor"] in ("generic", "html5") else log.heard[:3]
+            path, language = _picture_and_sound(downloader, info, folder, report)
+            try:
+                _captions(downloader, info, language)
+            except yt_dlp.DownloadError as error:
+                warnings.append(
+                    f"The captions could not be downloaded ({_cause(error)}). To try again, call "
+                    "forget_video and then index_video."
+                )
+            return Download(path, warnings)
     except KeyclipsError:
         raise
     except Exception as error:
         if refusals:
             raise refusals[0] from None
-        cause = str(error).removeprefix("ERROR: ")[:300]
         raise TransferError(
-            f"{url} could not be downloaded: {cause}. Check the address."
+            f"{url} could not be downloaded: {_cause(error)}. Check the address, or ask again to "
+            f"resume. If the site has changed, upgrade yt-dlp. {' '.join(log.heard[:3])}".strip()
         ) from error
 
 
-def _fetch(downloader: Any, url: str, folder: Path, report: Callable[[str], None]) -> Path:
-    info = downloader.extract_info(url, download=False)
-    if info.get("_type", "video") != "video" or info.get("is_live"):
-        raise MediaError(f"{url} is a playlist or a live stream. Give the address of one video.")
-    # Captions in the video's own language; sites also offer a hundred machine translations.
-    own = (info.get("language") or "en").split("-")[0]
-    written, automatic = info.get("subtitles") or {}, info.get("automatic_captions") or {}
-    languages = [name for name in written if name != "live_chat"]
-    languages = languages or [name for name in automatic if name.startswith(own)]
-    languages.sort(key=lambda name: not name.startswith(own))
-    downloader.params |= {
-        "writesubtitles": True,
-        "writeautomaticsub": True,
-        "subtitleslangs": languages[:1] or ["none"],
-        "subtitlesformat": "vtt/srt/ass",
-    }
+def _cause(error: Exception) -> str:
+    return " ".join(str(error).removeprefix("ERROR: ").split())[:300]
+
+
+def _picture_and_sound(
+    downloader: Any, info: dict[str, Any], folder: Path, report: Callable[[str], None]
+) -> tuple[Path, str | None]:
+    """The file, and the language of its sound if the site tells it."""
+    downloader.params["writesubtitles"] = False
     picture = _saved(downloader.process_ie_result(dict(info), download=True))
     if info.get("acodec") != "none" or not any(
         form.get("vcodec") == "none" and form.get("acodec") != "none" for form in info["formats"]
     ):
-        return picture
+        return picture, info.get("language")
 
     from keyclips.media.export import join
 
-    downloader.params |= {"writesubtitles": False, "writeautomaticsub": False}
-    downloader.params["outtmpl"]["default"] = "sound.%(format_id)s.%(ext)s"
+    names = downloader.params["outtmpl"]
+    downloader.params["outtmpl"] = names | {"default": "sound.%(format_id)s.%(ext)s"}
     downloader.format_selector = downloader.build_format_selector(f"ba{_NATIVE}")
-    sound = _saved(downloader.process_ie_result(dict(info), download=True))
+    sound_info = downloader.process_ie_result(dict(info), download=True)
+    downloader.params["outtmpl"], sound = names, _saved(sound_info)
     join(picture, sound, folder / "joined.part", lambda: report("joining picture and sound"))
     picture.unlink()
     sound.unlink()
-    return (folder / "joined.part").replace(picture.with_suffix(".mkv"))
+    return (folder / "joined.part").replace(picture.with_suffix(".mkv")), sound_info.get("language")
+
+
+def caption_track(info: Mapping[str, Any], language: str | None) -> str | None:
+    """The captions in the language that is spoken. YouTube offers a hundred machine translations
+    of its own transcript, which it marks with `-orig`."""
+    written = [name for name in info.get("subtitles") or {} if name != "live_chat"]
+    automatic = list(info.get("automatic_captions") or {})
+    originals = [name for name in automatic if name.endswith("-orig")]
+    spoken = (language or next(iter(originals), "en")).split("-")[0]
+    own = [name for name in (*written, *originals, *automatic) if name.split("-")[0] == spoken]
+    return next(iter(own + written), None)
+
+
+def _captions(downloader: Any, info: dict[str, Any], language: str | None) -> None:
+    """After the video, so that their failure does not cost it."""
+    if track := caption_track(info, language):
+        downloader.params |= {
+            "skip_download": True,
+            "writesubtitles": True,
+            "subtitlesformat": "vtt/srt/ass",
+        }
+        forms = ((info.get("automatic_captions") or {}) | (info.get("subtitles") or {}))[track]
+        only = {"subtitles": {track.removesuffix("-orig"): forms}}
+        downloader.process_ie_result(info | only, download=True)
 
 
 def _saved(info: dict[str, Any]) -> Path:

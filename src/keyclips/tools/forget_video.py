@@ -44,8 +44,11 @@ def forget_video(library: "Library", video: a.Video) -> Forgotten:
     library.drop_from_caches(tracks)
     library.store.scrub()
     freed, removed = max(size - library.store.size(), 0), [track.kind for track in tracks]
+    notes = []
     for url in {place.url for known in videos for place in known.locations if place.url}:
-        if downloaded := downloads.delete(library.settings, url):
+        if (downloaded := downloads.delete(library.settings, url)) is None:
+            notes.append("The download is in use. It is deleted at a later start of keyclips.")
+        elif downloaded:
             freed += downloaded
             removed.append("download")
     return Forgotten(
@@ -53,4 +56,5 @@ def forget_video(library: "Library", video: a.Video) -> Forgotten:
         path=str(videos[-1].path),
         removed=[*dict.fromkeys(removed)],
         freed_bytes=freed,
+        notes=notes,
     )

@@ -30,6 +30,7 @@ def index_video(
     """Index a video once, in the background; call again to wait further or to retry. Query as
     soon as state is `searchable`. `ready` adds brief events, `complete` every second. Subtitles,
     speech and screen text are separate tracks. Known content is never indexed twice."""
+    from keyclips.catalog import downloads, paths
     from keyclips.catalog.ingest import Ingestion
     from keyclips.jobs import waiting
 
@@ -46,7 +47,9 @@ def index_video(
             entries += jobs.statuses(jobs.tracks(list(so_far.videos))) + so_far.refused
         return _listed(entries, caller.limits.listed_videos, [str(unfinished)])
     tracks = waiting.until_indexed(jobs, caller, ticket, state, caller.deadline(wait_seconds))
-    return _listed(jobs.statuses(tracks) + refused, caller.limits.listed_videos, [])
+    text = str(path).strip()
+    notes = downloads.warnings_of(library.settings, text) if paths.is_url(text) else []
+    return _listed(jobs.statuses(tracks) + refused, caller.limits.listed_videos, notes)
 
 
 def _listed(entries: list[VideoStatus], most: int, notes: list[str]) -> Videos:
