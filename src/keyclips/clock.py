@@ -1,5 +1,6 @@
 """Times as people write them."""
 
+import math
 import re
 
 from keyclips.errors import InputError
@@ -38,6 +39,14 @@ def format_time(seconds: float, decimals: int = 2) -> str:
     whole, _, fraction = f"{rest:.{decimals}f}".partition(".")
     text = f"{hours}:{minutes:02}:{whole:0>2}" if hours else f"{minutes}:{whole:0>2}"
     return f"{text}.{fraction.rstrip('0')}".rstrip(".")
+
+
+def format_range(start: float, end: float) -> str:
+    """Write `1:30-1:32.5`. Tenths are rounded outwards, so the text holds all of the range and is
+    never empty."""
+    first = math.floor(round(start * 10, 6))
+    last = max(math.ceil(round(end * 10, 6)), first + 1)
+    return f"{format_time(first / 10, 1)}-{format_time(last / 10, 1)}"
 
 
 def span_of(

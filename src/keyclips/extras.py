@@ -4,7 +4,13 @@ from importlib.util import find_spec
 
 from keyclips.errors import ModelError
 
-_MODULES = {"speech": "faster_whisper", "screen": "rapidocr", "url": "yt_dlp", "eval": "pyarrow"}
+_MODULES = {
+    "speech": "faster_whisper",
+    "screen": "rapidocr",
+    "url": "yt_dlp",
+    "eval": "pyarrow",
+    "editors": "opentimelineio",
+}
 
 
 def installed() -> dict[str, bool]:

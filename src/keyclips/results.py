@@ -183,6 +183,8 @@ class Export(Result):
     path: str | None
     start_seconds: Seconds | None = _optional()
     end_seconds: Seconds | None = _optional()
+    ranges: list[tuple[Seconds, Seconds]] = _listed()
+    """The parts of a reel, in place of a start and an end."""
 
 
 class Forgotten(Result):

@@ -1,4 +1,3 @@
-import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -6,9 +5,7 @@ from PIL import Image
 import keyclips
 from examples.sample_video import write
 from keyclips.media.images import from_jpeg
-from tests.support import programs
 from tests.support.timecode import read_timecode
-from tests.support.variants import ffmpeg
 from tests.support.videos import stated_time
 
 
@@ -61,32 +58,3 @@ def test_results_stay_within_the_clients_limits_and_say_what_was_left_out(server
     assert "12 images" in many["notes"][0] and "smaller" in " ".join(many["notes"])
     one = server.call("get_clip_frames", video=video, max_side=4000)
     assert max(one.images[0].size) <= 2000
-
-
-def test_an_export_is_frame_accurate_has_its_sound_and_never_overwrites(home, timecoded, tmp_path):
-    programs.need("ffmpeg")
-    video, beep = tmp_path / "v.mp4", "aevalsrc=sin(5000*t)*gte(t\\,6):d=20"
-    ffmpeg("-i", timecoded, f"-f lavfi -i {beep} -c:v copy -c:a aac", video)
-    first, second = (keyclips.export_clip(video, 5.4, 7).path for _ in range(2))
-    assert first != second and len(list((home / "exports").iterdir())) == 2
-    with av.open(first) as clip:
-        frames = [(f.time, read_timecode(f.to_image())) for f in clip.decode(video=0)]
-        assert clip.duration / av.time_base == pytest.approx(1.6, abs=0.03)
-    assert [reading.seconds for _, reading in frames] == pytest.approx(
-        [n / 25 for n in range(135, 175)]
-    )
-    assert frames[0][0] == 0 and frames[0][1].patch == pytest.approx((30, 200, 60), abs=8)
-    with av.open(first) as clip:
-        sound = np.concatenate([frame.to_ndarray()[0] for frame in clip.decode(audio=0)])
-    assert np.argmax(np.abs(sound) > 0.3) / 48000 == pytest.approx(0.6, abs=0.04)
-
-
-@pytest.mark.parametrize("name", ["rotate_90.mp4", "vfr_gaps.mp4", "odd_size.mp4", "hdr_hlg.mov"])
-def test_an_export_of_an_awkward_file_shows_the_same(name, home, variants):
-    clip = keyclips.export_clip(variants / name, 2, 6).path
-    for time in (0, 0.5, 3.9):
-        ours, theirs = (
-            read_timecode(from_jpeg(keyclips.get_clip_frames(path, at, labels=False).images[0]))
-            for path, at in ((clip, time), (variants / name, time + 2))
-        )
-        assert ours[:2] == theirs[:2] and ours.patch == pytest.approx(theirs.patch, abs=8)

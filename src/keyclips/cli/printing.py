@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from keyclips import results
-from keyclips.clock import format_time
+from keyclips.clock import format_range, format_time
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -26,7 +26,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[s
 
 
 def _range(item: results.Clip | results.Moment | results.Segment | results.Chapter) -> str:
-    return f"{format_time(item.start_seconds, 1)}-{format_time(item.end_seconds, 1)}"
+    return format_range(item.start_seconds, item.end_seconds)
 
 
 def _videos(result: results.Videos) -> Iterator[str]:

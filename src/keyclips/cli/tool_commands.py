@@ -63,6 +63,9 @@ def command_for(tool: Tool) -> Callable[..., None]:
     parameters.append(_Kind("verbose", _Kind.KEYWORD_ONLY, default=False, annotation=Verbose))
     if tool.command.saves_images:
         parameters.append(_option("out", Path | None, None, "A folder to save the images in"))
+    if tool.command.writes_file:
+        where = "A new file, or a folder. Default: the export folder"
+        parameters.append(_option("out", str | None, None, where))
     if tool.command.writes_page:
         parameters.append(_option("html", Path | None, None, "Write the timeline page here"))
     if tool.command.writes_subtitles:
@@ -73,7 +76,7 @@ def command_for(tool: Tool) -> Callable[..., None]:
     def command(*args: Any, **kwargs: Any) -> None:
         given = dict(signature.bind(*args, **kwargs).arguments)
         as_json, out, html = (given.pop(name, None) for name in ("json", "out", "html"))
-        if form := given.pop("format", None):
+        if form := tool.command.writes_subtitles and given.pop("format", None):
             if as_json:
                 raise InputError("--format and --json are two kinds of output. Give one of them.")
             named = given.get("sources")
@@ -81,12 +84,13 @@ def command_for(tool: Tool) -> Callable[..., None]:
         for name, value in given.items():  # numbers may be set apart by spaces or by commas
             if value and properties.get(name, {}).get("items", {}).get("type") == "number":
                 given[name] = ",".join(value)
+        unchecked = {"out": out} if tool.command.writes_file else {}
         with open_library(given.pop("verbose", False)) as library:
-            result = _run(library, tool, given, html)
+            result = _run(library, tool, given, html, **unchecked)
         if form and isinstance(result, Transcript):
             transcripts.write(result, form, as_named=bool(named))
         else:
-            _present(tool, result, as_json=bool(as_json), out=out)
+            _present(tool, result, as_json=bool(as_json), out=None if unchecked else out)
 
     command.__signature__ = signature  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -94,14 +98,16 @@ def command_for(tool: Tool) -> Callable[..., None]:
     return command
 
 
-def _run(library: "Library", tool: Tool, given: dict[str, Any], html: Path | None) -> Result:
+def _run(
+    library: "Library", tool: Tool, given: dict[str, Any], html: Path | None, **unchecked: Any
+) -> Result:
     from keyclips.cli.progress import progress_bars
     from keyclips.present.page import writing
 
     if html:
         writing.page_path(html)  # refused before any time is spent
     with progress_bars() as progress, calling_as(Caller(background=False, on_progress=progress)):
-        result = tool.run(library, given)
+        result = tool.run(library, given, **unchecked)
     if html and isinstance(result, Evidence) and result.backdrop:
         frames = None
         with suppress(SourceError):  # the previews stand in for a source that is away

@@ -1,11 +1,15 @@
-from itertools import count
+import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from keyclips.clock import span_of
+from keyclips import extras
+from keyclips.clock import parse_range, span_of
 from keyclips.errors import InputError
+from keyclips.media.info import MediaInfo
+from keyclips.present.destination import Destination, checked_name
 from keyclips.results import Export
 from keyclips.runtime.caller import current_caller
 from keyclips.runtime.tasks import Task, UnfinishedError
@@ -17,56 +21,95 @@ if TYPE_CHECKING:
     from keyclips.library import Library
 
 MAX_SECONDS = 3 * 3600
+_SHORTEST_SECONDS = 0.04
+
+Span = tuple[float, float]
 
 
-def _reserve(folder: Path, stem: str) -> Path:
-    """A name that nothing else has, claimed in one step so that no file is ever overwritten."""
-    for number in count(1):
-        path = folder / (f"{stem}.mp4" if number == 1 else f"{stem} ({number}).mp4")
-        try:
-            path.touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        break
-    return path
+def _spans(info: MediaInfo, start: a.Time, end: a.Time, ranges: Sequence[str]) -> list[Span]:
+    if ranges and (start is not None or end is not None):
+        raise InputError("Give either start and end, or ranges, not both.")
+    if not ranges and (start is None or end is None):
+        raise InputError('Give start and end, or ranges such as "1:30-2:00".')
+    asked = map(parse_range, ranges) if ranges else [(start, end)]
+    spans = (span_of(first, last, info.duration) for first, last in asked)
+    # Players show nothing of a file that is shorter than a frame.
+    shortest = min(1 / (info.frame_rate or 1), _SHORTEST_SECONDS)
+    return [(first, max(last, first + shortest)) for first, last in spans]
 
 
-@tool("Export a clip", Command("export", "Save a range as an MP4 with sound."), read_only=False)
+def _default_name(source: Path, spans: Sequence[Span]) -> str:
+    stem = source.stem.encode(errors="replace")[:160].decode(errors="ignore")
+    return f"{stem} reel" if len(spans) > 1 else f"{stem} {spans[0][0]:g}s-{spans[0][1]:g}s"
+
+
+@tool(
+    "Export a clip",
+    Command(
+        "export",
+        "Save a range, or several as one reel, as an MP4 or an editor's timeline.",
+        positional=("start", "end"),
+        writes_file=True,
+    ),
+    read_only=False,
+    python_only=("out",),
+)
 def export_clip(
     library: "Library",
     video: a.Video,
-    start: a.Start,
-    end: Annotated[a.Time, Field(description="Exclusive")],
+    start: a.Start = None,
+    end: a.End = None,
+    ranges: Annotated[a.Exclude, Field(description='To join in order, like "1:30-2:00"')] = (),
+    name: Annotated[
+        Annotated[str, AfterValidator(checked_name)] | None, Field(description="File name")
+    ] = None,
+    format: Annotated[
+        Literal["mp4", "otio", "fcp_xml", "edl"] | None,
+        Field(description="Default mp4; the rest are editors' timelines"),
+    ] = None,
+    out: str | os.PathLike[str] | None = None,
 ) -> Export:
-    """Save a range as a frame-accurate MP4 with sound in the export folder, under a new name.
-    While state is `working`, repeat the same call."""
-    from tempfile import TemporaryDirectory
-
-    from keyclips.media.export import write_clip
+    """Save start to end, or ranges as one reel, as a frame-accurate MP4 with sound in the export
+    folder. Never overwrites. While state is `working`, repeat the same call."""
     from keyclips.media.identity import stamp
 
     caller = current_caller()
     path, info = library.catalog.find_file(caller, str(video))
-    span = span_of(start, end, info.duration)
-    if span[1] - span[0] > MAX_SECONDS:
+    spans = _spans(info, start, end, ranges)
+    folder = library.settings.export_dir or library.settings.folder("exports")
+    given = Path(out).expanduser().absolute() if out else folder
+    if not out or given.is_dir() or os.fspath(out).endswith(("/", os.sep)):
+        target = Destination.inside(given, name or _default_name(path, spans), format)
+    elif name:
+        raise InputError(f"{out} already names the file. Leave name out, or give a folder.")
+    else:
+        target = Destination.at(given, format)
+    if target.format != "mp4":
+        extras.require("editors", "An editor's timeline")
+    elif sum(last - first for first, last in spans) > MAX_SECONDS:
         raise InputError(
             f"A clip may last {MAX_SECONDS // 3600} hours at most. Export it in parts."
         )
 
     def write(task: Task[Path]) -> Path:
-        folder = library.settings.export_dir or library.settings.folder("exports")
-        folder.mkdir(parents=True, exist_ok=True)
-        stem = path.stem.encode()[:160].decode(errors="ignore")
-        with TemporaryDirectory(prefix=".keyclips-", dir=folder) as scratch:
-            draft = Path(scratch, "clip.part")
-            library.decoder.call(task, write_clip, path, info, span, draft)
-            return draft.replace(_reserve(folder, f"{stem} {span[0]:g}s-{span[1]:g}s"))
+        with target.draft() as draft:
+            if target.format == "mp4":
+                from keyclips.media.export import write_reel
 
-    key = ("export", path, stamp(path), span)
+                library.decoder.call(task, write_reel, path, info, spans, draft, None)
+            else:
+                from keyclips.media.edit_list import write_edit_list
+
+                details = (draft, target.format, target.stem)
+                library.decoder.call(task, write_edit_list, path, info, spans, *details)
+            return target.publish(draft)
+
+    key = ("export", path, stamp(path), tuple(spans), target)
     try:
         written = library.tasks.run(caller, key, "encoding", write, still_holds=Path.exists)
     except UnfinishedError as unfinished:
         return Export(state=TaskState.WORKING, path=None, notes=[str(unfinished)])
-    return Export(
-        state=TaskState.DONE, path=str(written), start_seconds=span[0], end_seconds=span[1]
-    )
+    if len(spans) > 1:
+        return Export(state=TaskState.DONE, path=str(written), ranges=spans)
+    ((first, last),) = spans
+    return Export(state=TaskState.DONE, path=str(written), start_seconds=first, end_seconds=last)

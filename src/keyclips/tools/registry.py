@@ -32,6 +32,7 @@ class Command:
     saves_images: bool = False  # it takes --out
     writes_page: bool = False  # it takes --html
     writes_subtitles: bool = False  # it takes --format
+    writes_file: bool = False  # it takes --out, and hands it to the tool as `out`
 
 
 @dataclass(frozen=True)
