@@ -91,8 +91,8 @@ class Settings(BaseSettings):
     )
     answer_model: ModelName = Field(
         default="auto",
-        description="A Qwen2.5-VL or SmolVLM2 checkpoint (hub name or folder), or the model's "
-        "name on the answer server.",
+        description="A transformers image-text-to-text checkpoint (hub name or folder), or the "
+        "model's name on the answer server.",
     )
     answer_url: str | None = Field(
         default=None,

@@ -4,7 +4,6 @@ import errno
 import os
 import sys
 import time
-import wave
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,14 +16,7 @@ from keyclips.media.identity import stamp
 from keyclips.settings import Settings, default_home
 from tests.support.clients import connect
 from tests.support.programs import KEYCLIPS, posix_only
-
-
-def recording(path):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with wave.open(str(path), "wb") as file:
-        file.setparams((1, 2, 8000, 0, "NONE", ""))
-        file.writeframes(bytes(16000))
-    return path
+from tests.support.sounds import recording
 
 
 def test_a_name_is_found_as_it_looks(library, tmp_path):

@@ -6,7 +6,7 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import MutableMapping
-from importlib.metadata import distribution, version
+from importlib.metadata import distribution, distributions, version
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -61,6 +61,8 @@ def server_command() -> list[str]:
         options = ["--python", sys.base_prefix]
         if build := version("torch").partition("+")[2]:  # such as 2.9.0+cpu
             options += ["--torch-backend", build]
+        if any(distributions(name="nvidia-cublas-cu12")):
+            options += ["--with", "nvidia-cublas-cu12"]
         return [str(Path(uvx).absolute()), *options, "--from", spec, "keyclips", "serve"]
     if script := shutil.which("keyclips", path=sysconfig.get_path("scripts")):
         return [script, "serve"]

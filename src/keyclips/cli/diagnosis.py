@@ -9,7 +9,7 @@ from keyclips import extras
 from keyclips.cli.printing import table
 from keyclips.cli.progress import progress_bars
 from keyclips.library import Library
-from keyclips.models import catalogue, hub, speech
+from keyclips.models import catalogue, hub, nvidia, speech
 from keyclips.runtime.caller import Caller
 from keyclips.settings import Settings
 from keyclips.store import videos
@@ -35,6 +35,7 @@ class Report(BaseModel):
     log: str
     videos: int
     index_bytes: int
+    notes: list[str]
 
 
 def _models(settings: Settings) -> dict[str, str]:
@@ -72,6 +73,7 @@ def diagnose(library: Library) -> Report:
         log=str(library.log.path),
         videos=count,
         index_bytes=store.size(),
+        notes=nvidia.advice(settings, thorough=True),
     )
 
 
@@ -91,6 +93,7 @@ def lines(report: Report) -> Iterator[str]:
     rows.append(("index", f"{report.home} ({report.videos} videos, {size})"))
     rows.append(("log", report.log))
     yield from table((f"keyclips {report.version}", report.system), rows)
+    yield from report.notes
     if not all(model.on_disk for model in report.models):
         yield "Models download on first use. To fetch them now: keyclips doctor --fetch"
 

@@ -2,12 +2,12 @@
 
 import os
 import platform
-import shutil
 import sys
 from functools import cache
 
 import psutil
 
+from keyclips.models import nvidia
 from keyclips.settings import Settings
 
 SIGLIP2 = "google/siglip2-base-patch16-224"
@@ -46,17 +46,11 @@ def cores() -> int:
 
 @cache
 def resolve_device(wanted: str) -> str:
-    """Importing torch takes seconds, so it is asked only where a GPU is likely."""
     if wanted != "auto":
         return wanted
     if sys.platform == "darwin" and platform.machine() == "arm64":
         return "mps"
-    if shutil.which("nvidia-smi"):
-        import torch
-
-        if torch.cuda.is_available():
-            return "cuda"
-    return "cpu"
+    return "cuda" if nvidia.is_usable() else "cpu"
 
 
 def accelerator_gb(device: str) -> float:

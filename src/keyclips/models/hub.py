@@ -103,8 +103,9 @@ def _not_downloaded(name: str, cause: str) -> ModelError:
 
 def _snapshot(name: str, files: Sequence[str]) -> Path:
     with child.computing():
-        from huggingface_hub import snapshot_download
         from tqdm.auto import tqdm
+
+        from keyclips.models import weights
 
     size = f" of {DOWNLOAD_GB[name]} GB" if name in DOWNLOAD_GB else ""
 
@@ -123,17 +124,17 @@ def _snapshot(name: str, files: Sequence[str]) -> Path:
     try:
         # The small files first: whole weights then mean a whole checkpoint.
         for patterns in [list(files)] if files else (_FILES[:-1], _FILES):
-            folder = snapshot_download(
+            folder = weights.download(
                 name,
+                Progress,
                 revision=REVISIONS.get(name),
                 allow_patterns=patterns,
                 ignore_patterns=_SUBFOLDERS,
-                tqdm_class=Progress,
             )
     except Exception as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
         raise _not_downloaded(name, cause) from error
-    return Path(folder)
+    return folder
 
 
 def recipe_of(folder: Path) -> str:

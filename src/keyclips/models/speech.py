@@ -1,11 +1,9 @@
 """Fetch a Whisper checkpoint, convert it for CTranslate2 once, and keep it loaded."""
 
-import ctypes
-import sys
 from functools import lru_cache
 from pathlib import Path
 
-from keyclips.models import hub
+from keyclips.models import hub, nvidia
 from keyclips.models.catalogue import resolve_device, speech_name
 from keyclips.models.conversions import load_converted
 from keyclips.models.whisper import Transcriber
@@ -45,11 +43,9 @@ def _convert(folder: Path, target: Path) -> None:
 
 
 def usable_device(device: str) -> str:
-    """CTranslate2 has no Metal back end, and needs cuBLAS 12, which torch may not bring."""
-    if not device.startswith("cuda"):
+    """CTranslate2 has no Metal back end, and its wheels for Arm have none for CUDA."""
+    if not (device.startswith("cuda") and nvidia.load_cublas()):
         return "cpu"
-    try:
-        ctypes.CDLL("cublas64_12" if sys.platform == "win32" else "libcublas.so.12")
-    except OSError:
-        return "cpu"
-    return device
+    from ctranslate2 import get_cuda_device_count
+
+    return device if get_cuda_device_count() else "cpu"

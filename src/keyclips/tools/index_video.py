@@ -33,6 +33,7 @@ def index_video(
     from keyclips.catalog import downloads, paths
     from keyclips.catalog.ingest import Ingestion
     from keyclips.jobs import waiting
+    from keyclips.models import nvidia
 
     caller, jobs, state = current_caller(), library.jobs, until and State(until)
     level = state.level if state else jobs.goal
@@ -49,6 +50,7 @@ def index_video(
     tracks = waiting.until_indexed(jobs, caller, ticket, state, caller.deadline(wait_seconds))
     text = str(path).strip()
     notes = downloads.warnings_of(library.settings, text) if paths.is_url(text) else []
+    notes += nvidia.advice(library.settings)
     return _listed(jobs.statuses(tracks) + refused, caller.limits.listed_videos, notes)
 
 
