@@ -5,15 +5,21 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+LAUNCHER = ROOT / "scripts" / "launcher"
 
 
 def build(target: Path) -> Path:
-    files = [ROOT / name for name in ("manifest.json", "pyproject.toml", "README.md", "LICENSE")]
+    """The host installs the project at the bundle's root, which is the launcher's."""
+    files = [ROOT / name for name in ("pyproject.toml", "README.md", "LICENSE")]
     files += [p for p in (ROOT / "src").rglob("*") if p.is_file() and "__pycache__" not in p.parts]
+    project = (LAUNCHER / "pyproject.toml").read_text("utf-8").replace('"../.."', '"package"')
     target.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as bundle:
+        bundle.writestr("pyproject.toml", project)
+        for path in (ROOT / "manifest.json", *sorted(LAUNCHER.glob("*.py"))):
+            bundle.write(path, path.name)
         for path in sorted(files):
-            bundle.write(path, path.relative_to(ROOT))
+            bundle.write(path, "package" / path.relative_to(ROOT))
     return target
 
 

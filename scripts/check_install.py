@@ -1,6 +1,6 @@
 """Install the committed code each way that users do, and run the main job outside the checkout.
 
-Usage: .venv/bin/python -m scripts.check_install [pip-wheel pip-git uvx-wheel uvx-git bundle]
+Usage: .venv/bin/python -m scripts.check_install [pip-wheel pip-git uvx-wheel uvx-git bundle plugin]
 Needs git and uv. The product itself runs without ffmpeg on its PATH.
 """
 
@@ -18,8 +18,14 @@ from scripts import build_bundle
 from tests.support.clients import connect
 
 ROOT = build_bundle.ROOT
-WAYS = ("pip-wheel", "pip-git", "uvx-wheel", "uvx-git", "bundle")
+WAYS = ("pip-wheel", "pip-git", "uvx-wheel", "uvx-git", "bundle", "plugin")
 BIN = "Scripts" if os.name == "nt" else "bin"
+
+
+def started(command: list[str]) -> list[str]:
+    """The first start installs torch."""
+    subprocess.run([*command[: command.index("serve")], "--version"], check=True)
+    return command
 
 
 def install(way: str, work: Path) -> list[str]:
@@ -28,10 +34,17 @@ def install(way: str, work: Path) -> list[str]:
     if way == "bundle":
         shutil.unpack_archive(build_bundle.build(work / "keyclips.mcpb"), work / way, "zip")
         config = json.loads((work / way / "manifest.json").read_bytes())["server"]["mcp_config"]
-        values = {"${__dirname}": str(work / way), "${user_config.folders}": str(work)}
-        command = [uv, *(values.get(part, part) for part in config["args"])]
-        subprocess.run([*command[: command.index("serve")], "--version"], check=True)
-        return command
+        # As a host does: install the project, and pass a default folder on unexpanded.
+        subprocess.run([uv, "sync", "--quiet"], cwd=work / way, check=True)
+        folders = ["${DOWNLOADS}", str(work)]
+        values = {"${__dirname}": [str(work / way)], "${user_config.folders}": folders}
+        return started([uv, *(v for part in config["args"] for v in values.get(part, [part]))])
+    if way == "plugin":
+        subprocess.run(["git", "clone", "--quiet", ROOT, work / way], check=True)
+        manifest = json.loads((work / way / ".claude-plugin" / "plugin.json").read_bytes())
+        arguments = manifest["mcpServers"]["keyclips"]["args"]
+        root = str(work / way)
+        return started([uv, *(part.replace("${CLAUDE_PLUGIN_ROOT}", root) for part in arguments)])
     source = f"git+{ROOT.as_uri()}"
     if way.endswith("wheel"):
         subprocess.run([uv, "build", "--quiet", "--wheel", "--out-dir", work, ROOT], check=True)

@@ -8,10 +8,13 @@ python scripts/dev.py gpu FOOTAGE     the GPU tests and benchmark
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
 from pathlib import Path
+
+from launcher import torch_build
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
@@ -29,7 +32,11 @@ def set_up(extras: str) -> None:
     if not done.exists():
         if not BIN.exists():
             venv.create(VENV, with_pip=True)
-        run("python", "-m", "pip", "install", "--editable", f".[{extras}]")
+        has_torch = any(VENV.glob("[Ll]ib/**/site-packages/torch-*.dist-info"))
+        if not has_torch and (backend := torch_build.backend()):
+            run("python", "-m", "pip", "install", "uv")
+            torch_build.install(BIN / "uv", shutil.which("python", path=BIN), backend)
+        run("python", "-m", "pip", "install", "--editable", f".[{extras}]", *torch_build.packages())
         done.touch()
 
 

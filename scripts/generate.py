@@ -87,7 +87,7 @@ def settings_page() -> Iterator[str]:
 
 
 def bundle_manifest() -> dict[str, Any]:
-    run = ["run", "--directory", "${__dirname}", "--extra", "all", "keyclips", "serve"]
+    run = ["run", "--directory", "${__dirname}", "launch.py", "serve"]
     return {
         "manifest_version": "0.4",
         **ABOUT,
@@ -95,7 +95,7 @@ def bundle_manifest() -> dict[str, Any]:
         "license": "MIT",
         "server": {
             "type": "uv",
-            "entry_point": "src/keyclips/__main__.py",
+            "entry_point": "launch.py",
             "mcp_config": {"command": "uv", "args": [*run, "--allow", "${user_config.folders}"]},
         },
         "user_config": {
@@ -109,13 +109,15 @@ def bundle_manifest() -> dict[str, Any]:
             }
         },
         "tools": [{"name": tool.name, "description": tool.title} for tool in TOOLS.values()],
-        "compatibility": {"runtimes": {"python": ">=3.11"}},
+        # No `runtimes`: uv brings its own Python, but hosts would demand one on the system.
+        "compatibility": {"platforms": ["darwin", "win32", "linux"]},
     }
 
 
 def plugin_manifest() -> dict[str, Any]:
-    arguments = ["--from", "${CLAUDE_PLUGIN_ROOT}[all]", "keyclips", "serve"]
-    servers = {"keyclips": {"command": "uvx", "args": arguments}}
+    launcher = "${CLAUDE_PLUGIN_ROOT}/scripts/launcher"
+    arguments = ["run", "--project", launcher, f"{launcher}/launch.py", "serve"]
+    servers = {"keyclips": {"command": "uv", "args": arguments}}
     return {**ABOUT, "author": AUTHOR, "license": "MIT", "mcpServers": servers}
 
 
@@ -129,6 +131,7 @@ def registry_entry() -> dict[str, Any]:
         "identifier": "keyclips",
         "version": __version__,
         "runtimeHint": "uvx",
+        "runtimeArguments": [{"type": "named", "name": "--torch-backend", "value": "auto"}],
         "transport": {"type": "stdio"},
         "packageArguments": [{"type": "positional", "value": "serve"}],
         "environmentVariables": variables,
