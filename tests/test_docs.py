@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -55,5 +56,8 @@ def test_links_lead_somewhere(page):
 def test_the_bundle_holds_what_its_manifest_runs(tmp_path):
     with zipfile.ZipFile(build_bundle.build(tmp_path / "keyclips.mcpb")) as bundle:
         names = set(bundle.namelist())
+        project = tomllib.loads(bundle.read("pyproject.toml").decode())
+    package = project["tool"]["uv"]["sources"]["keyclips"]["path"]
     entry = generate.bundle_manifest()["server"]["entry_point"]
-    assert {"manifest.json", "pyproject.toml", entry, "src/keyclips/timeline/page.js"} <= names
+    assert {"manifest.json", entry, "torch_build.py", f"{package}/pyproject.toml"} <= names
+    assert f"{package}/src/keyclips/present/page/page.js" in names
