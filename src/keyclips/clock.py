@@ -18,7 +18,10 @@ def parse_time(value: str | float) -> float:
         hours, minutes, seconds = (float(part or 0) for part in match.groups())
         if not (match[2] and seconds >= 60) and not (match[1] and minutes >= 60):
             return hours * 3600 + minutes * 60 + seconds
-    raise ValueError(f"{value[:40]!r} is not a time: give seconds (90.5) or a clock time (1:30)")
+    raise ValueError(
+        f"{value[:40]!r} is not a time: give seconds (90.5), a clock time (1:30), or the "
+        "date and time of recording (2019-03-22T10:59:30)"
+    )
 
 
 def parse_range(text: str) -> tuple[float, float]:

@@ -13,12 +13,16 @@ _MODULES = {
 }
 
 
+def is_installed(extra: str) -> bool:
+    return find_spec(_MODULES[extra]) is not None
+
+
 def installed() -> dict[str, bool]:
-    return {extra: find_spec(module) is not None for extra, module in _MODULES.items()}
+    return {extra: is_installed(extra) for extra in _MODULES}
 
 
 def require(extra: str, feature: str) -> None:
-    if find_spec(_MODULES[extra]) is None:
+    if not is_installed(extra):
         raise ModelError(
             f"{feature} needs the '{extra}' extra. In the keyclips folder, run: "
             f'pip install ".[{extra}]" (or add [{extra}] to the package in your uvx command), '

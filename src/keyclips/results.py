@@ -1,11 +1,14 @@
-"""What the tools return. The same model is the MCP text, the `--json` output and the API value."""
+"""What the tools return. The same model is the MCP text, the `--json` output and the API value.
+
+A field that ends in `at` is the date and time of recording, which `tools/times.py` fills in.
+"""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from keyclips.states import Match, SourceState, State, TaskState, TrackState
+from keyclips.states import ClockSource, Match, SourceState, State, TaskState, TrackState
 
 Seconds = Annotated[float, AfterValidator(lambda seconds: round(seconds, 3))]
 Score = Annotated[float, AfterValidator(lambda score: round(score, 4))]
@@ -58,6 +61,8 @@ class VideoStatus(Model):
     duration_seconds: Seconds | None = None
     width: int | None = None
     height: int | None = None
+    recorded_at: str | None = _optional()
+    recorded_at_source: ClockSource | None = _optional()
     state: State
     tracks: dict[str, TrackStatus] = Field(default_factory=dict)
     seconds_left: int | None = _optional()
@@ -76,6 +81,7 @@ class Videos(Result):
 class Segment(Model):
     start_seconds: Seconds
     end_seconds: Seconds
+    start_at: str | None = _optional()
     source: str
     text: str
     language: str | None = _optional()
@@ -87,6 +93,9 @@ class Clip(Model):
     start_seconds: Seconds
     end_seconds: Seconds
     peak_seconds: Seconds
+    start_at: str | None = _optional()
+    end_at: str | None = _optional()
+    peak_at: str | None = _optional()
     frame_seconds: list[Seconds]
     width: int
     height: int
@@ -131,6 +140,7 @@ class Answer(Evidence):
 
 class FrameInfo(Model):
     seconds: Seconds
+    at: str | None = _optional()
     width: int
     height: int
 
@@ -145,6 +155,9 @@ class Moment(Model):
     start_seconds: Seconds
     end_seconds: Seconds
     peak_seconds: Seconds
+    start_at: str | None = _optional()
+    end_at: str | None = _optional()
+    peak_at: str | None = _optional()
     source: str
     text: str | None = None
     speaker: str | None = _optional()
@@ -168,6 +181,8 @@ class Transcript(Result):
 class Chapter(Model):
     start_seconds: Seconds
     end_seconds: Seconds
+    start_at: str | None = _optional()
+    title: str | None = _optional()
     frame_seconds: Seconds | None = _optional()
     text: str | None = _optional()
 
@@ -185,6 +200,8 @@ class Export(Result):
     end_seconds: Seconds | None = _optional()
     ranges: list[tuple[Seconds, Seconds]] = _listed()
     """The parts of a reel, in place of a start and an end."""
+    start_at: str | None = _optional()
+    end_at: str | None = _optional()
 
 
 class Forgotten(Result):

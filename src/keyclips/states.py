@@ -58,3 +58,12 @@ class Match(StrEnum):
     @property
     def strength(self) -> int:
         return list(Match).index(self)
+
+
+class ClockSource(StrEnum):
+    """Where the date and time of a recording come from."""
+
+    PICTURE = "picture"  # a clock that is burnt into it
+    TAGS = "tags"
+    NAME = "name"
+    NONE = "none"

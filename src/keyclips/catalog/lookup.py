@@ -1,9 +1,12 @@
 """From the `video` argument (an id, a path, a file name or a URL) to a video."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
+from keyclips.catalog import filters
 from keyclips.catalog.access import Access
 from keyclips.catalog.paths import is_url, plain_name, require_file, to_path
 from keyclips.catalog.registry import Registry
@@ -70,7 +73,7 @@ class Catalog:
         video = self._verified(caller, found)
         if video.source is SourceState.CHANGED:
             raise video.source_error()
-        return self._add(caller, video.path) if video.needs_probe and video.intact else video
+        return self._measured(caller, video)
 
     def find_file(self, caller: Caller, text: str) -> tuple[Path, MediaInfo]:
         """Like `find`, for tools that only decode: a new file is neither hashed nor recorded."""
@@ -98,6 +101,23 @@ class Catalog:
         for video in doubtful:
             self._verified(caller, video)
         return self.access(caller).videos()
+
+    def narrow(
+        self,
+        caller: Caller,
+        found: Sequence[Video],
+        folder: str | os.PathLike[str] | None,
+        after: date | str | None,
+        before: date | str | None,
+    ) -> filters.Filtered:
+        """`after` and `before` have been parsed by the tool's schema."""
+        assert not isinstance(after, str) and not isinstance(before, str)
+        if after or before:  # an earlier release did not read the tags
+            found = [self._measured(caller, video) for video in found]
+        return filters.narrow(self._store, found, str(folder) if folder else None, after, before)
+
+    def _measured(self, caller: Caller, video: Video) -> Video:
+        return self._add(caller, video.path) if video.needs_probe and video.intact else video
 
     def _verified(self, caller: Caller, video: Video) -> Video:
         """Perhaps only the times or permissions of its file have changed."""

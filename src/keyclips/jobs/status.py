@@ -6,7 +6,7 @@ from keyclips.jobs.versions import VideoTracks
 from keyclips.results import TrackStatus, VideoStatus
 from keyclips.states import SourceState, State, TrackState
 from keyclips.store.tracks import Track
-from keyclips.tracks import KINDS, PICTURE, SPEECH
+from keyclips.tracks import KINDS, PICTURE, SPEECH, source_kinds
 
 _SOUND_ONLY = "The file has sound but no picture, so only its words can be searched and read."
 _AWAY = "The source file is away, so this comes from the index alone, and no frames can be decoded."
@@ -75,7 +75,7 @@ def video_status(own: VideoTracks, wanted: Collection[int]) -> VideoStatus:
 
 def caveats(own: VideoTracks, kinds: Iterable[str] = ()) -> list[str]:
     """Why a result that rests on these kinds (by default, all) may be missing something."""
-    kinds = list(kinds or KINDS)
+    kinds = list(kinds or source_kinds())
     notes = [own.video.info.warning] if own.video.info.warning else []
     notes += [_AWAY] * (own.video.source is SourceState.MISSING)
     notes += [_OUTDATED] * any(kind in own.outdated for kind in kinds)

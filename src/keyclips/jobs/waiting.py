@@ -10,14 +10,19 @@ from keyclips.jobs.versions import VideoTracks
 from keyclips.runtime.caller import Caller
 from keyclips.runtime.tasks import UnfinishedError
 from keyclips.states import State
-from keyclips.tracks import KINDS, PICTURE, SUBTITLES, word_kinds
+from keyclips.tracks import CHAPTERS, CLOCK, KINDS, PICTURE, SUBTITLES, word_kinds
 from keyclips.video import Video
 
-_SUBTITLE_WAIT_SECONDS = 10
+_QUICK = (SUBTITLES, CHAPTERS)  # read without a model, so every query waits for them
+_QUICK_WAIT_SECONDS = 10
 
 
 def _has_pictures(own: VideoTracks) -> bool:
     return PICTURE in own and own[PICTURE].level > 0
+
+
+def _has_quick_tracks(own: VideoTracks) -> bool:
+    return all(kind not in own.missing and own.is_settled(kind) for kind in _QUICK)
 
 
 def until_searchable(
@@ -34,7 +39,7 @@ def until_searchable(
     the time to become `ready` and to get its words, as far as the caller can wait.
     """
     named = [kind for kind in word_kinds() if kind in sources]
-    kinds = list(KINDS) if caller.background else [SUBTITLES, *named]
+    kinds = list(KINDS) if caller.background else [*_QUICK, *named]
     ticket = Ticket([video], queue.goal, kinds, sources)
     is_new = not _has_pictures(queue.request(ticket).tracks[0])
     if is_new or thorough:
@@ -59,7 +64,7 @@ def until_searchable(
             caller.deadline(None if thorough else caller.grace_seconds),
         )
     wait(lambda own: all(map(own.is_settled, [PICTURE, *named])), deadline)
-    own = wait(lambda own: own.is_settled(SUBTITLES), time.monotonic() + caller.grace_seconds)
+    own = wait(_has_quick_tracks, time.monotonic() + caller.grace_seconds)
     if is_hopeless(own):
         raise JobError(own[PICTURE].error) if own.video.files else own.video.source_error()
     if video.info.has_picture and not _has_pictures(own):
@@ -85,6 +90,15 @@ def until_transcribed(
     return queue.wait(caller, queue.request(ticket, retry=needed), done, caller.deadline())[0]
 
 
+def until_clock_is_read(queue: JobQueue, caller: Caller, video: Video) -> None:
+    ticket = queue.request(Ticket([video], 1, [CLOCK]), retry=[CLOCK])
+    (own,) = queue.wait(caller, ticket, lambda own: own[0].is_settled(CLOCK), caller.deadline())
+    if not own.is_settled(CLOCK):
+        raise UnfinishedError("looking for a clock on the picture")
+    if CLOCK in own and own[CLOCK].error:
+        raise JobError(own[CLOCK].error)
+
+
 def library_tracks(queue: JobQueue, caller: Caller, videos: Sequence[Video]) -> list[VideoTracks]:
     """The tracks of many videos as they stand, but for subtitles that were added or edited.
     Tracks of an earlier version start being rebuilt."""
@@ -92,16 +106,14 @@ def library_tracks(queue: JobQueue, caller: Caller, videos: Sequence[Video]) -> 
     for own in everyone:
         if own.outdated and caller.background:
             queue.request(Ticket([own.video], queue.goal, list(own.outdated | own.missing)))
-    edited = [
-        own.video for own in everyone if SUBTITLES in own.missing or not own.is_settled(SUBTITLES)
-    ]
+    edited = [own.video for own in everyone if not _has_quick_tracks(own)]
     if not edited:
         return everyone
     queue.wait(
         caller,
-        queue.request(Ticket(edited, 1, [SUBTITLES])),
-        lambda found: all(own.is_settled(SUBTITLES) for own in found),
-        min(time.monotonic() + _SUBTITLE_WAIT_SECONDS, caller.deadline()),
+        queue.request(Ticket(edited, 1, _QUICK)),
+        lambda found: all(map(_has_quick_tracks, found)),
+        min(time.monotonic() + _QUICK_WAIT_SECONDS, caller.deadline()),
     )
     return queue.tracks(videos)
 
@@ -125,7 +137,7 @@ def until_indexed(
         if now is None or (not until and caller.background and before < now < State.COMPLETE.level):
             return True
         if until in (State.SEARCHABLE, State.READY):
-            is_built = (own.is_built(k, level) for own in everyone for k in (PICTURE, SUBTITLES))
+            is_built = (own.is_built(k, level) for own in everyone for k in (PICTURE, *_QUICK))
             return now >= level and all(is_built)
         return all(own.is_built(kind, level) for own in everyone for kind in KINDS)
 

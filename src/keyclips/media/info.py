@@ -5,7 +5,7 @@ from pathlib import Path
 
 from keyclips.errors import MediaError
 
-PROBE_VERSION = 1  # raise it when `probe` measures more or better, and videos are measured again
+PROBE_VERSION = 2  # raise it when `probe` measures more or better, and videos are measured again
 MAX_HOURS = 100
 MAX_PIXELS = 8192 * 8192
 
@@ -37,6 +37,8 @@ class MediaInfo:
     landmarks: tuple[tuple[float, int, int], ...] = ()
     # The frames were stamped in the order of decoding, as when raw H.264 is copied into MP4.
     scrambled: bool = False
+    tagged_start: str | None = None  # when its tags say that it was recorded
+    chapters: tuple[tuple[float, float, str], ...] = ()  # start, end and title
 
     @property
     def has_picture(self) -> bool:

@@ -14,6 +14,7 @@ from av.video.stream import VideoStream
 
 from keyclips.clock import format_time
 from keyclips.errors import MediaError
+from keyclips.media import tags
 from keyclips.media.decoding import Decoder
 from keyclips.media.endings import ends_abruptly
 from keyclips.media.info import MAX_HOURS, MAX_PIXELS, MediaInfo
@@ -37,7 +38,11 @@ def probe(path: Path, pulse: Pulse = lambda: None) -> MediaInfo:
     with Source(path, pulse=pulse) as source:
         ends, landmarks = _ends(source, source.container.streams[played[0]], promised)
         cut_off = source.cut_off or ends_abruptly(path, source.format)
-    duration = max(ends.get(index, 0) for index in played)
+        duration = max(ends.get(index, 0) for index in played)
+        tagged_start, chapters = (
+            tags.tagged_start(source, duration),
+            tags.chapters(source, duration),
+        )
     if promised and abs(promised - duration) <= _HEADER_SLACK:
         duration = max(promised, duration) if source.jumpy else promised  # a stream's is a guess
     if duration > MAX_HOURS * 3600:
@@ -65,6 +70,8 @@ def probe(path: Path, pulse: Pulse = lambda: None) -> MediaInfo:
         has_sound=audio is not None,
         warning=warning,
         landmarks=landmarks,
+        tagged_start=tagged_start,
+        chapters=chapters,
     )
 
 

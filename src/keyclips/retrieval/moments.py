@@ -1,7 +1,8 @@
 """The best moments across videos, as `search_videos` returns them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from keyclips.jobs import status
 from keyclips.jobs.versions import VideoTracks
@@ -12,6 +13,7 @@ from keyclips.retrieval.retriever import Retriever
 from keyclips.retrieval.verdict import judge, picture_match
 from keyclips.runtime.caller import Caller
 from keyclips.selection.moments import Stretch, best_moments
+from keyclips.selection.timeline import Range
 from keyclips.states import Match
 from keyclips.tracks import PICTURE
 
@@ -64,9 +66,17 @@ def _caveats(scope: Sequence[VideoTracks], search: Search) -> list[str]:
 
 
 def find(
-    retriever: Retriever, caller: Caller, scope: Sequence[VideoTracks], search: Search
+    retriever: Retriever,
+    caller: Caller,
+    scope: Sequence[VideoTracks],
+    search: Search,
+    parts: Mapping[str, tuple[Range, ...]] | None = None,
 ) -> Moments:
-    found = retriever.retrieve(caller, scope, search)
+    """`parts` gives, by id, the ranges of the videos that are not to be searched whole."""
+    parts = parts or {}
+    found = retriever.retrieve(caller, [own for own in scope if own.video.id not in parts], search)
+    for own in (own for own in scope if own.video.id in parts):
+        found += retriever.retrieve(caller, [own], replace(search, ranges=parts[own.video.id]))
     match, notes = judge(search, found).match, _caveats(scope, search)
     notes += dict.fromkeys(note for own in found for note in own.notes)
     ranked = sorted(

@@ -9,15 +9,17 @@ from keyclips.arrays import Floats, Ints, unit
 from keyclips.clock import format_time
 from keyclips.jobs import status
 from keyclips.jobs.versions import VideoTracks
+from keyclips.media.info import MediaInfo
 from keyclips.present import sheets
 from keyclips.present.segments import segments_between, shortened
 from keyclips.results import WORDS_NOTICE, Chapter, Overview, Segment
 from keyclips.retrieval.retriever import Retriever
 from keyclips.selection import chapters
 from keyclips.selection.timeline import Range, Timeline
-from keyclips.tracks import PICTURE, SCREEN
+from keyclips.tracks import CHAPTERS, PICTURE, SCREEN
 
 _MOST_CHAPTERS = 15
+_MOST_EMBEDDED_CHAPTERS = 30
 _MOST_BINS = 600
 _OPENING_BYTES = 110
 
@@ -41,10 +43,24 @@ def _texts(segments: Sequence[Segment], starts: Floats) -> list[str]:
     return texts
 
 
+def _embedded_titles(info: MediaInfo, span: Range) -> dict[float, str]:
+    """The file's own chapters in the span, by start. Where there are too many, neighbours join."""
+    inside = [c for c in info.chapters if c[0] < span[1] - 0.01 and c[1] > span[0] + 0.01]
+    step = max(-(-len(inside) // _MOST_EMBEDDED_CHAPTERS), 1)
+    titles = {
+        max(inside[at][0], span[0]): shortened(
+            "; ".join(title for _, _, title in inside[at : at + step] if title), _OPENING_BYTES
+        )
+        for at in range(0, len(inside), step)
+    }
+    return {span[0]: ""} | titles
+
+
 def overview(retriever: Retriever, own: VideoTracks, span: Range) -> Overview:
     video = own.video
     with retriever.store.read() as db:
         segments = segments_between(db, own.words(), *span)
+    segments = [segment for segment in segments if segment.source != CHAPTERS]
     line = None
     if PICTURE in own and span[0] < video.info.picture_end:
         line = retriever.timeline(own[PICTURE]).within([span])
@@ -56,8 +72,11 @@ def overview(retriever: Retriever, own: VideoTracks, span: Range) -> Overview:
     else:
         count = min(max(int((span[1] - span[0]) / 10), 1), _MOST_BINS)
         starts, seen = np.linspace(*span, count, endpoint=False), np.zeros((count, 0))
-    features = np.hstack([seen, chapters.word_features(_texts(segments, starts))])
-    edges = [span[0], *starts[chapters.boundaries(features, _MOST_CHAPTERS)[1:]].tolist(), span[1]]
+    titles = _embedded_titles(video.info, span)
+    if not (edges := [*titles][1:]):
+        features = np.hstack([seen, chapters.word_features(_texts(segments, starts))])
+        edges = starts[chapters.boundaries(features, _MOST_CHAPTERS)[1:]].tolist()
+    edges = [span[0], *edges, span[1]]
 
     found, tiles = [], []
     for number, (start, end) in enumerate(pairwise(edges), 1):
@@ -67,8 +86,13 @@ def overview(retriever: Retriever, own: VideoTracks, span: Range) -> Overview:
             key=lambda s: (s.source == SCREEN, s.source == SCREEN and s.start_seconds < start - 1)
         )
         opening = " ".join(" ".join(s.text for s in inside[:12]).split())
-        chapter = Chapter(start_seconds=start, end_seconds=end)
-        chapter.text = shortened(opening, _OPENING_BYTES) or None
+        chapter = Chapter(start_seconds=start, end_seconds=end, title=titles.get(start) or None)
+        chapter.text = (
+            shortened(
+                opening, _OPENING_BYTES * _MOST_CHAPTERS // max(len(edges) - 1, _MOST_CHAPTERS)
+            )
+            or None
+        )
         if line and len(part := line.within([(start, end)])):
             typical = part.relevance(part.vectors_of(np.arange(len(part))).mean(axis=0))
             time = float(part.seconds[(typical + part.embedded).argmax()])

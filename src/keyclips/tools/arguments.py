@@ -3,6 +3,8 @@
 import json
 import os
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -16,7 +18,7 @@ from pydantic import (
 from pydantic_core import core_schema
 
 from keyclips.clock import parse_range, parse_time
-from keyclips.tracks import KINDS, word_kinds
+from keyclips.tracks import source_kinds, word_kinds
 
 DEFAULT_BUDGET = 8
 
@@ -32,6 +34,16 @@ def _time(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError("give seconds (90.5) or a clock time (1:30)")
     return parse_time(value)
+
+
+def _date(value: object) -> date:
+    with suppress(ValueError):
+        if isinstance(value, str):
+            text = value.strip()
+            return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+    if not isinstance(value, date):
+        raise ValueError("give a date (2019-03-22), or a date and time (2019-03-22T10:59:30)")
+    return value
 
 
 def _words(text: str) -> str:
@@ -71,8 +83,11 @@ _AS_TEXT = WithJsonSchema({"type": "string"})
 Place = Annotated[str | os.PathLike[str], PlainValidator(_path_text), _AS_TEXT]
 Video = Annotated[Place, Field(description="Id, path, or indexed file name")]
 Time = Annotated[float | str | None, PlainValidator(_time), _AS_TEXT]
-Start = Annotated[Time, Field(description="Seconds or clock time (1:30)")]
+Start = Annotated[Time, Field(description="Seconds, 1:30, or as recorded: 2019-03-22T10:59:30")]
 End = Annotated[Time, Field(description="Exclusive")]
+Date = Annotated[date | str | None, PlainValidator(_date), _AS_TEXT]
+After = Annotated[Date, Field(description="Recorded from this ISO date or date and time")]
+Before = Annotated[Date, Field(description="Exclusive")]
 Text = Annotated[str, Field(max_length=4000), AfterValidator(_words)]
 Options = Annotated[
     Sequence[Annotated[str, Field(max_length=500), AfterValidator(_words)]],
@@ -89,6 +104,6 @@ StrategyName = Literal[
     "auto", "f2c", "f2c_fixed", "uniform", "top_k", "watershed", "bolt", "aks", "q_frame"
 ]
 Strategy = Annotated[StrategyName, Field(description="The others are the F2C paper's methods")]
-Sources = Annotated[Sequence[Annotated[str, _one_of(KINDS.keys)]], Listed]
+Sources = Annotated[Sequence[Annotated[str, _one_of(source_kinds)]], Listed]
 WordSources = Annotated[Sequence[Annotated[str, _one_of(word_kinds)]], Listed]
 Wait = Annotated[float | None, Field(ge=0, description="Over MCP, 20 at most and by default")]

@@ -82,20 +82,27 @@ class Tool:
     def run(self, library: "Library", given: Mapping[str, Any], **unchecked: Any) -> Result:
         if library.closed:
             raise InputError("This Library is closed. Make a new one.")
-        # Agents often send null for an argument that they mean to leave out.
-        given = {k: v for k, v in given.items() if v is not None or k not in self.parameters}
-        try:
-            checked = self.arguments.model_validate(given)
-        except ValidationError as error:
-            raise InputError(" ".join(self._problem(e) for e in error.errors()[:4])) from None
+        from keyclips.tools import times
+
         library.log.step("%s(%s)", self.name, given)
         try:
-            with calling_as(current_caller()):  # so that the whole call has one deadline
-                return self.function(library, **dict(checked), **unchecked)
+            with calling_as(current_caller()) as caller:  # so that the whole call has one deadline
+                checked = self._checked(times.in_seconds(library, caller, given))
+                result = self.function(library, **checked, **unchecked)
+                times.add_clock_times(library, caller, result, checked.get("video"))
+                return result
         except Exception as error:
             if (shown := library.log.failure(self.name, error)) is error:
                 raise
             raise shown from error
+
+    def _checked(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        # Agents often send null for an argument that they mean to leave out.
+        given = {k: v for k, v in given.items() if v is not None or k not in self.parameters}
+        try:
+            return dict(self.arguments.model_validate(given))
+        except ValidationError as error:
+            raise InputError(" ".join(self._problem(e) for e in error.errors()[:4])) from None
 
     def _problem(self, error: ErrorDetails) -> str:
         name = str(error["loc"][0])

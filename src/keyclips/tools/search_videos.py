@@ -15,6 +15,8 @@ from keyclips.video import Video
 if TYPE_CHECKING:
     from keyclips.library import Library
 
+_EMPTY = "No video is indexed. Call index_video with a file or a folder."
+
 
 @tool(
     "Search the library",
@@ -34,6 +36,9 @@ def search_videos(
     video: Annotated[a.Place | None, Field(description="Absent: all indexed videos")] = None,
     sources: a.Sources = (),
     limit: Annotated[int, Field(ge=1, le=50)] = 10,
+    folder: a.Place | None = None,
+    after: a.After = None,
+    before: a.Before = None,
 ) -> Moments:
     """Find which videos show, say or display something, across the whole library in one call.
     Returns moments, best first, and a contact sheet. `match` none means it is not there."""
@@ -48,15 +53,18 @@ def search_videos(
     if image and words_only:
         raise InputError("An image can only be matched with pictures. Leave sources out.")
     caller, catalog, jobs, notes = current_caller(), library.catalog, library.jobs, []
+    videos = [catalog.find(caller, str(video))] if video else catalog.verified_videos(caller)
+    if video and (after or before):
+        waiting.until_clock_is_read(jobs, caller, videos[0])
+    wanted = catalog.narrow(caller, videos, folder, after, before)
     if video:
-        found = catalog.find(caller, str(video))
         scope = [
             waiting.until_searchable(jobs, caller, found, sources=sources, thorough=words_only)
+            for found in wanted.videos
         ]
     else:
-        videos = catalog.verified_videos(caller)
-        notes = _source_notes(videos)
-        videos = [found for found in videos if found.source is not SourceState.CHANGED]
+        notes = _source_notes(wanted.videos) if videos else [_EMPTY]
+        videos = [found for found in wanted.videos if found.source is not SourceState.CHANGED]
         scope = waiting.library_tracks(jobs, caller, videos)
     example = None
     if image:
@@ -65,14 +73,12 @@ def search_videos(
             catalog, library.decoder, library.tasks, caller, encoder, str(image)
         )
     search = Search(query, example=example, sources=tuple(sources), limit=limit)
-    result = moments.find(library.retriever, caller, scope, search)
-    result.notes[:0] = notes
+    result = moments.find(library.retriever, caller, scope, search, wanted.parts)
+    result.notes[:0] = wanted.notes + notes
     return result
 
 
 def _source_notes(videos: Sequence[Video]) -> list[str]:
-    if not videos:
-        return ["No video is indexed. Call index_video with a file or a folder."]
     notes = []
     for state, remark in (
         (SourceState.MISSING, "Searched from the index alone, as the source is missing"),

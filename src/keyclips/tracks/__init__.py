@@ -1,5 +1,7 @@
 """The kinds of track. Each is one module that turns media into batches, and is registered here."""
 
+from keyclips.tracks.chapters import Chapters
+from keyclips.tracks.clock import BurntInClock
 from keyclips.tracks.kind import Kind
 from keyclips.tracks.pictures import Pictures
 from keyclips.tracks.screen import ScreenText
@@ -19,7 +21,14 @@ def word_kinds() -> list[str]:
     return [name for name, kind in KINDS.items() if kind.holds_words]
 
 
+def source_kinds() -> list[str]:
+    """Those that a query searches."""
+    return [PICTURE, *word_kinds()]
+
+
 PICTURE = register(Pictures()).name
 SUBTITLES = register(Subtitles()).name
 SPEECH = register(Speech()).name
 SCREEN = register(ScreenText()).name
+CHAPTERS = register(Chapters()).name
+CLOCK = register(BurntInClock()).name
