@@ -33,7 +33,7 @@ def probe(path: Path, pulse: Pulse = lambda: None) -> MediaInfo:
             raise MediaError(f"{path} holds neither picture nor sound. Give a file that plays.")
         info = _first_picture(source, video) if video else MediaInfo(0)
         promised = _promised_seconds(source)
-        played = [stream.index for stream in (video, audio) if stream]
+        played = [s.index for s in (video, audio, *source.container.streams.audio) if s]
 
     with Source(path, pulse=pulse) as source:
         ends, landmarks = _ends(source, source.container.streams[played[0]], promised)

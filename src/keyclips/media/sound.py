@@ -36,14 +36,16 @@ def audio_tracks(path: Path, info: MediaInfo) -> list[AudioTrack]:
     with Source(path, info) as source:
         if (default := source.audio) is None:
             return []
-        streams = [s for s in source.container.streams.audio if s.codec_context is not None]
+        # A broadcast announces tracks that it does not send; those have no sample rate.
+        sent = [s for s in source.container.streams.audio if s.codec_context and s.sample_rate]
+        streams = [default, *(stream for stream in sent if stream.index != default.index)]
         return [
             AudioTrack(
                 stream.index,
                 dubbed=languages.differ(stream.language, default.language),
                 aside=bool(stream.disposition & _ASIDES),
             )
-            for stream in sorted(streams, key=lambda stream: stream.index != default.index)
+            for stream in streams
         ]
 
 

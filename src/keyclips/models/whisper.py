@@ -18,7 +18,7 @@ from keyclips.models.catalogue import cores
 from keyclips.models.voice_activity import SAMPLE_RATE, Span, samples
 from keyclips.results import Cue
 
-Hints = Callable[[Span], str]
+Hints = Callable[[float], Sequence[str]]  # the terms to expect at a time
 
 _WINDOW_SECONDS, _WINDOW_FRAMES = 30, 3000
 _MARGIN_SECONDS = 0.8  # with less, the first and last words of an utterance are clipped
@@ -105,11 +105,11 @@ class Transcriber:
         sound: Floats,
         spans: Sequence[Span],
         around: Sequence[Span] = (),
-        hints: Hints = lambda span: "",
+        hints: Hints = lambda seconds: (),
     ) -> list[Cue]:
         """The words of the utterances `spans`. Times count from the start of `sound`.
 
-        `around` has the utterances to stay clear of, and `hints` the terms to expect in a range.
+        `around` has the utterances to stay clear of.
         """
         around = [*spans, *around]
         return _cues(
@@ -125,7 +125,7 @@ class Transcriber:
     ) -> list[_Word]:
         """Whisper takes a window to be in one language. What is in another it leaves out,
         garbles or translates, so those utterances get a window to themselves."""
-        words, language = self._decode(sound, spans, around, hints((spans[0][0], spans[-1][1])))
+        words, language = self._decode(sound, spans, around, hints)
         if len(spans) == 1 or not retries:
             return words
         doubts = [
@@ -162,7 +162,7 @@ class Transcriber:
         return {token[2:-2]: odds for token, odds in self._model.model.detect_language(encoded)[0]}
 
     def _decode(
-        self, sound: Floats, spans: list[Span], around: list[Span], hints: str
+        self, sound: Floats, spans: list[Span], around: list[Span], hints: Hints
     ) -> tuple[list[_Word], str]:
         from faster_whisper.tokenizer import Tokenizer
 
@@ -175,7 +175,11 @@ class Transcriber:
         tokenizer = Tokenizer(
             self._model.hf_tokenizer, self._model.model.is_multilingual, "transcribe", language
         )
-        tokens = self._tokens(encoded, tokenizer, hints)
+        # A prompt in English would make Whisper translate other languages.
+        terms = hints((spans[0][0] + spans[-1][1]) / 2) if language == "en" else ()
+        tokens = self._tokens(
+            encoded, tokenizer, f"On the screen: {', '.join(terms)}." * bool(terms)
+        )
         if not tokens:
             return [], language
         (aligned,) = self._model.find_alignment(tokenizer, [tokens], encoded, frames)

@@ -138,7 +138,11 @@ def _indented(rows: list[list[Cue]]) -> Block:
     widths = (boxes[:, 2] - boxes[:, 0]) / (lengths + 0.5)  # the boxes have a small margin
     letter = float(np.median(widths[lengths >= np.median(lengths)]))
     centres = (boxes[:, 0] + boxes[:, 2]) / 2
-    if letter <= 0 or np.ptp(centres) < 2 * letter < np.ptp(boxes[:, 0]) * 2:  # centred text
+    # Indentation is for code and lists, in one size of letter.
+    mixed = np.ptp(widths[lengths > 3]) > 1.2 * letter if (lengths > 3).any() else False
+    if (
+        letter <= 0 or mixed or np.ptp(centres) < 2 * letter < np.ptp(boxes[:, 0]) * 2
+    ):  # centred text
         return [Row(0, row) for row in rows]
     # A lone bracket's box is narrower than its place in the line.
     lefts = np.where(lengths == 1, centres - 0.75 * letter, boxes[:, 0]) / letter

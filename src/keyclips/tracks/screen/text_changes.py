@@ -116,24 +116,26 @@ def kept_share(signs: Signs, found: Signs) -> float:
     return int(np.count_nonzero(signs * found > 0)) / max(int(np.count_nonzero(signs)), 1)
 
 
-def scroll(now: Edges, before: Edges) -> tuple[Shift, Flags] | None:
-    """The shift, straight up, down or sideways, that explains most changed text, and its cells."""
+def scrolls(now: Edges, before: Edges) -> dict[Shift, Flags]:
+    """The shifts that explain changed text, with their cells: one up or down, and one sideways."""
     changed = gained(now.sharp, before)
     if changed.sum() < _LEAST_SCROLLED_CELLS:
-        return None
+        return {}
     new = now.sharp * _per_pixel(along_rows(changed, 1) > 0)
     old = before.sharp * _per_pixel(along_rows(gained(before.sharp, now), 1) > 0)
-    shifts = [(lag, 0) for lag in _lags(new[:, ::3].T, old[:, ::3].T)]
-    shifts += [(0, lag) for lag in _lags(new[::3], old[::3])]
-    best: tuple[Shift, Flags] | None = None
-    most = _LEAST_SCROLLED_CELLS
-    for shift in shifts:
-        moved = before.shifted(shift)
-        cells = changed & held(now, moved)
-        # Lines that are much alike also match their neighbours, but not in every character.
-        if (exact := int((cells & ~gained(now.sharp, moved)).sum())) >= most:
-            best, most = (shift, cells), exact + 1
-    return best
+    upright = [(lag, 0) for lag in _lags(new[:, ::3].T, old[:, ::3].T)]
+    sideways = [(0, lag) for lag in _lags(new[::3], old[::3])]
+    found: dict[Shift, Flags] = {}
+    for shifts in (upright, sideways):
+        best, most = {}, _LEAST_SCROLLED_CELLS
+        for shift in shifts:
+            moved = before.shifted(shift)
+            cells = changed & held(now, moved)
+            # Lines that are much alike also match their neighbours, but not in every character.
+            if (exact := int((cells & ~gained(now.sharp, moved)).sum())) >= most:
+                best, most = {shift: along_rows(cells, 1) > 0}, exact + 1
+        found |= best
+    return found
 
 
 def _lags(new: Signs, old: Signs) -> list[int]:

@@ -1,5 +1,6 @@
 """Follow the lines on screen from second to second, and read only what is new."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
@@ -29,7 +30,7 @@ class _Line:
     reading: Text
     start: float
     box: Box  # where it is now, in watched pixels
-    first_box: Box
+    first_box: Box  # where it was at `start`; or would have been, had the text not scrolled
     signs: Signs
     end: float = 0
     motion: Shift = (0, 0)  # in the last second
@@ -45,8 +46,7 @@ class _View:
     before: Edges  # with what has scrolled moved to where it is now
     fresh: Flags  # cells with text that has settled and was not examined yet
     changing: Flags
-    shift: Shift
-    scrolled: Flags
+    scrolls: dict[Shift, Flags]
 
 
 def _core(box: Box) -> Area:
@@ -127,6 +127,7 @@ class Watcher:
         self._ended: list[_Line] = []
         self._before: Edges | None = None
         self._size = (0, 0)
+        self._rolled = 0  # pixels, since text began to scroll up or down
         self.unread: list[float] = []  # when lines appeared that could not be read
         self._cues: list[Cue] = []  # from before the picture changed its size
 
@@ -142,12 +143,14 @@ class Watcher:
         before, self._before = self._before, now
         if before is None:
             return
-        shift, scrolled = text_changes.scroll(now, before) or ((0, 0), self._waits < 0)
-        self._follow(time, now, shift)
-        if scrolled.any():  # what has only moved has held still, and may have been read
-            scrolled = text_changes.along_rows(scrolled, 1) > 0
-            before = before.patched(before.shifted(shift), scrolled)
-            self._examined = self._examined.patched(self._examined.shifted(shift), scrolled)
+        scrolls = text_changes.scrolls(now, before)
+        self._follow(time, now, scrolls)
+        scrolled = np.zeros(self._waits.shape, bool)
+        for shift, cells in scrolls.items():
+            # What has only moved has held still, and may have been read.
+            before = before.patched(before.shifted(shift), cells)
+            self._examined = self._examined.patched(self._examined.shifted(shift), cells)
+            scrolled |= cells
         for line in self._shown:
             if any(line.motion):
                 self._examined.faint[_core(line.box)][line.signs != 0] = line.signs[line.signs != 0]
@@ -158,14 +161,14 @@ class Watcher:
         waiting &= (self._waits < _MOST_WAITS) & (changing.mean() < _CALM_SHARE)
         fresh &= text_changes.along_rows(waiting, 12) == 0
         if fresh.any():
-            view = _View(time, frame.rgb(), now, before, fresh, changing, shift, scrolled)
+            view = _View(time, frame.rgb(), now, before, fresh, changing, scrolls)
             for region in _regions(fresh, text_changes.inked(now)):
                 self._read_region(view, region)
         self._waits = (self._waits + 1) * waiting
 
-    def _follow(self, time: float, now: Edges, shift: Shift) -> None:
+    def _follow(self, time: float, now: Edges, shifts: Collection[Shift]) -> None:
         """Each line has stayed, moved with the scroll, or gone."""
-        moved = now.shifted((-shift[0], -shift[1])) if any(shift) else None
+        moved_back = {shift: now.shifted((-shift[0], -shift[1])) for shift in shifts}
         for line in list(self._shown):
             area = _core(line.box)
             found = now.faint[area]
@@ -175,10 +178,12 @@ class Watcher:
                 if any(line.motion):  # at rest, it gets a cue with its new place
                     self._ended.append(replace(line, end=time - 1))
                     line.start, line.first_box, line.motion = time - 1, line.box, (0, 0)
-            elif not moved or not self._move(line, now, moved, shift):
+            elif not any(self._move(line, now, back, s) for s, back in moved_back.items()):
                 self._end(line, time)
                 # What is left of it is new again, and is read once it holds still.
                 self._examined.faint[area] = 0
+        rolling = next((line.motion[0] for line in self._shown if line.motion[0]), 0)
+        self._rolled = self._rolled + rolling if rolling else 0
 
     def _move(self, line: _Line, now: Edges, moved: Edges, shift: Shift) -> bool:
         area = _core(line.box)
@@ -207,7 +212,9 @@ class Watcher:
             replaced = [line for line in self._shown if line in earlier and _overlap(line.box, box)]
             if not view.now.faint[area].size or (replaced and not view.fresh[cells].any()):
                 continue
-            motion = view.shift if view.scrolled[cells].mean() > 0.4 else (0, 0)
+            motion = next(
+                (s for s, where in view.scrolls.items() if where[cells].mean() > 0.4), (0, 0)
+            )
             entering = motion[0] and (top < 3 or bottom > self._size[1] - 3)
             held = text_changes.kept_share(view.now.sharp[area], view.before.faint[area])
             if entering or (
@@ -216,9 +223,15 @@ class Watcher:
                 unsettled.append(area)
             elif reading := self._reader.read(view.picture, place):
                 waited = int(self._waits[cells].max())
-                start = view.time - waited - (held > 0.9 or not view.changing[cells].any())
+                start = (
+                    view.time
+                    - waited
+                    - (any(motion) or held > 0.9 or not view.changing[cells].any())
+                )
                 signs = text_changes.pattern(view.now, view.before, area)
-                self._add(_Line(reading, max(start, 0), box, box, signs, 0, motion), replaced)
+                rolled = self._rolled * bool(motion[0])
+                on_page = (left, top - rolled, right, bottom - rolled)
+                self._add(_Line(reading, max(start, 0), box, on_page, signs, 0, motion), replaced)
         steady = view.now.faint[rows, columns] == view.before.faint[rows, columns]
         self._examined.faint[rows, columns] = view.now.faint[rows, columns] * steady
         for area in unsettled:
@@ -268,7 +281,8 @@ class Watcher:
         self._ended.append(line)
 
     def cues_until(self, time: float) -> list[Cue]:
-        """All that has been shown up to `time`."""
+        """All that has been shown up to `time`. Lines that scroll into view get boxes beyond the
+        picture, as on one long page, so that they keep their order."""
         width, height = self._size
         cues = list(self._cues)
         for line in [*self._ended, *(replace(line, end=time) for line in self._shown)]:

@@ -15,6 +15,7 @@ from keyclips.runtime import child
 from keyclips.states import Outcome
 from keyclips.tracks.kind import Batch, Work
 from keyclips.tracks.speech import subtitled
+from keyclips.tracks.speech.hints import ScreenHints
 from keyclips.tracks.speech.voices import Voice, find_voices
 
 _STEP_SECONDS = 120
@@ -39,7 +40,7 @@ def transcribe(work: Work) -> Generator[Batch]:
 
 def _steps(work: Work, subtitles: CueIndex) -> Generator[Batch]:
     duration, tracks = work.info.duration, sound.audio_tracks(work.path, work.info)
-    start = work.track.progress * duration
+    start, hints = work.track.progress * duration, ScreenHints(work)
     while start < duration:
         end = start + _STEP_SECONDS if duration - start > _STEP_SECONDS + 10 else duration
         read = partial(sound.read_channels, work.path, work.info)
@@ -52,7 +53,7 @@ def _steps(work: Work, subtitles: CueIndex) -> Generator[Batch]:
         skipped = False
         for voice in voices:
             with child.computing():
-                heard, left_out = _hear(work, voice, (start, end), subtitles)
+                heard, left_out = _hear(work, voice, (start, end), subtitles, hints)
             # A second microphone across a room has the same words, but not the same waves.
             earlier = CueIndex(cues)
             cues += [cue for cue in heard if voice.dubbed or earlier.share_of(cue) < SAME_WORDS]
@@ -73,7 +74,9 @@ def _last_pause(voices: list[Voice], seconds: float) -> float:
     return max((before + cut) / 2, cut - _EDGE_SECONDS)
 
 
-def _hear(work: Work, voice: Voice, step: Span, subtitles: CueIndex) -> tuple[list[Cue], bool]:
+def _hear(
+    work: Work, voice: Voice, step: Span, subtitles: CueIndex, hints: ScreenHints
+) -> tuple[list[Cue], bool]:
     """A voice's cues in one step, and whether any speech was left to the subtitles."""
     start, end = step
 
@@ -85,7 +88,9 @@ def _hear(work: Work, voice: Voice, step: Span, subtitles: CueIndex) -> tuple[li
             cue._replace(
                 start=start + cue.start, end=min(start + cue.end, end), main=not voice.dubbed
             )
-            for cue in model.transcribe(voice.sound, spans, voice.utterances)
+            for cue in model.transcribe(
+                voice.sound, spans, voice.utterances, lambda t: hints.at(start + t)
+            )
         ]
 
     spans = [(first, min(last, end - start)) for first, last in voice.own if first < end - start]

@@ -1,0 +1,60 @@
+"""Terms from the screen for Whisper, which otherwise writes "ab bar" for "app bar".
+
+One frame is read for each stretch, and not the screen track, for which speech would have to wait.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from keyclips import extras
+from keyclips.media.frames import FrameReader
+from keyclips.media.images import shrunk
+from keyclips.runtime import child
+from keyclips.tracks.kind import Work
+
+_STRETCH_SECONDS = 40
+_SIDE = 1280
+_DETECTOR_SIDE = 800
+_LEAST_LINES, _MOST_LINES, _MOST_TERMS = 3, 16, 12
+
+
+def terms(lines: Iterable[str]) -> list[str]:
+    """Words that recur, stand in a sentence or are names in code, split as they are spoken."""
+    weights: Counter[str] = Counter()
+    for line in lines:
+        for word in re.findall(r"[A-Za-z]{4,}", line):
+            spoken = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", word).lower()
+            weights[spoken] += 1 + (len(line.split()) > 2) + (" " in spoken)
+    return [term for term, _ in weights.most_common(_MOST_TERMS)]
+
+
+class ScreenHints:
+    def __init__(self, work: Work) -> None:
+        self._work = work
+        usable = work.info.has_picture and work.settings.screen_text
+        self._usable = usable and extras.installed()["screen"]
+        self._known: dict[int, list[str]] = {}
+
+    def at(self, seconds: float) -> list[str]:
+        stretch = int(seconds // _STRETCH_SECONDS)
+        if self._usable and stretch not in self._known:
+            self._known[stretch] = terms(self._lines(min(seconds, self._work.info.picture_end)))
+        return self._known.get(stretch, [])
+
+    def _lines(self, seconds: float) -> list[str]:
+        """The longest lines of one frame. A sign or a caption alone is no sign of the topic."""
+        from keyclips.models import screen
+
+        with FrameReader(self._work.path, self._work.info, child.pulse) as reader:
+            if not (frame := next(reader.frames_at([seconds]))):
+                return []
+            picture = frame.rgb(shrunk(frame.size, _SIDE))
+        detector, recogniser = screen.bundled()
+        places = detector.find(picture, min(_DETECTOR_SIDE / max(picture.shape), 1))
+        lines = [screen.cut_out(picture, place) for place in places]
+        lines = [line for line in lines if line.shape[1] >= 3 * line.shape[0]]
+        if len(lines) < _LEAST_LINES:
+            return []
+        longest = sorted(lines, key=lambda line: -line.shape[1])[:_MOST_LINES]
+        return [reading.text for reading in map(recogniser.read, longest) if reading.score > 0.9]
