@@ -17,6 +17,7 @@ from keyclips.media import sidecars, subtitles
 from keyclips.media.probe import probe
 from keyclips.media.sound import sound_blocks
 from keyclips.models import catalogue, hub, speech
+from keyclips.models.voice_activity import SAMPLE_RATE, utterances
 from keyclips.results import Cue
 from keyclips.settings import Settings
 from tests.support import videos
@@ -79,17 +80,13 @@ def _speech(folder: Path, work: Path) -> None:
     written = [subtitles.read_file(sidecars.find(path)[0][0], None) for path in files]
     sounds = [
         np.hstack(
-            list(
-                sound_blocks(
-                    path, info, (0, info.duration), speech.SAMPLE_RATE, "mono", lambda: None
-                )
-            )
+            list(sound_blocks(path, info, (0, info.duration), SAMPLE_RATE, "mono", lambda: None))
         )[0]
         for path, info in zip(files, map(probe, files), strict=True)
     ]
     methods = {
         "transformers": lambda sound: [Cue(0, 0, stock(sound, return_timestamps=True)["text"])],
-        "keyclips": ours.transcribe,
+        "keyclips": lambda sound: ours.transcribe(sound, utterances(sound)),
     }
     rows, taken = [], {}
     for name, method in methods.items():

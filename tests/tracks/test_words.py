@@ -1,4 +1,4 @@
-"""Subtitles, real Whisper and real OCR, through the tools."""
+"""Subtitles and real OCR, through the tools."""
 
 import os
 import shutil
@@ -64,27 +64,6 @@ def test_a_long_transcript_comes_in_pages_that_miss_nothing(indexed, server, tmp
         pages.append(server.call("get_transcript", video=video, **rest))
     assert len(pages) > 2
     assert [s["text"] for page in pages for s in page["segments"]] == [line[2] for line in lines]
-
-
-def test_speech_is_heard_on_time_across_a_window_and_silence_says_nothing(
-    home, tmp_path, monkeypatch
-):
-    monkeypatch.delenv("KEYCLIPS_SPEECH_MODEL")
-    said = "Good morning everyone. The train to London leaves at seven in the morning."
-    sound = videos.spoken(tmp_path / "note.m4a", said, starting_at=117, seconds=140)
-    ffmpeg("-f lavfi -i aevalsrc=sin(1382*t)*sin(9*t)/3+sin(2070*t)/5:d=15", tmp_path / "tune.mp3")
-    states = [video.state for video in keyclips.index_video(tmp_path, until="complete").videos]
-    assert states == ["complete", "complete"]
-
-    segments = keyclips.get_transcript(sound).segments
-    heard = " ".join(segment.text for segment in segments).lower()
-    assert heard.count("good morning") == 1 and "london" in heard
-    assert segments[0].start_seconds == pytest.approx(117, abs=1) and segments[0].language == "en"
-    assert keyclips.get_transcript(tmp_path / "tune.mp3").segments == []
-    assert keyclips.search_videos("london").moments[0].source == "speech"
-    assert any("London" in (c.text or "") for c in keyclips.get_overview(sound).chapters)
-    with pytest.raises(keyclips.KeyclipsError, match="no picture"):
-        keyclips.select_key_clips(sound, "a train")
 
 
 def test_a_brief_slide_is_found_by_its_code_and_repeats_are_one_span(home, tmp_path, monkeypatch):

@@ -37,7 +37,9 @@ def audio_tracks(path: Path, info: MediaInfo) -> list[AudioTrack]:
         if (default := source.audio) is None:
             return []
         # A broadcast announces tracks that it does not send; those have no sample rate.
-        sent = [s for s in source.container.streams.audio if s.codec_context and s.sample_rate]
+        sent = [
+            s for s in source.container.streams.audio if s.codec_context and s.codec_context.rate
+        ]
         streams = [default, *(stream for stream in sent if stream.index != default.index)]
         return [
             AudioTrack(

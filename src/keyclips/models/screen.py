@@ -132,7 +132,7 @@ class Recogniser:
         """`characters` is for a model that does not hold its own list."""
         self._session = _session(model)
         stated = self._session.get_modelmeta().custom_metadata_map.get("character", "")
-        self._characters = ["", *(characters or stated.splitlines()), " "]
+        self.characters = ["", *(characters or stated.splitlines()), " "]
 
     def read(self, line: Pixels) -> Reading:
         import cv2
@@ -144,18 +144,21 @@ class Recogniser:
         odds = _run(self._session, batch)
         best = odds.argmax(axis=1)
         steps = np.flatnonzero((best > 0) & (np.diff(best, prepend=0) != 0))  # CTC
-        text = "".join(self._characters[index] for index in best[steps]).strip()
+        text = "".join(self.characters[index] for index in best[steps]).strip()
         score = float(odds[steps, best[steps]].mean()) if text else 0
-        marks = steps[best[steps] != len(self._characters) - 1]
+        marks = steps[best[steps] != len(self.characters) - 1]
         gap = np.diff([0, *marks, len(best)]).max() / len(best) * squares
         return Reading(text, score, float(gap))
 
 
-@cache
-def bundled() -> tuple[Detector, Recogniser]:
-    """For Latin, Greek, Chinese and Japanese. Several threads may use them at once."""
+def bundled_model(kind: str) -> Path:
+    """`det` or `rec`. RapidOCR itself need not be imported."""
     package = find_spec("rapidocr")
     assert package and package.origin
-    folder = Path(package.origin).with_name("models")
-    detector, recogniser = (max(folder.glob(f"*_{kind}_*.onnx")) for kind in ("det", "rec"))
-    return Detector(detector), Recogniser(recogniser)
+    return max(Path(package.origin).with_name("models").glob(f"*_{kind}_*.onnx"))
+
+
+@cache
+def bundled() -> tuple[Detector, Recogniser]:
+    """For Latin, Chinese and Japanese. Several threads may use them at once."""
+    return Detector(bundled_model("det")), Recogniser(bundled_model("rec"))

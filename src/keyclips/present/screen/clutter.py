@@ -1,6 +1,7 @@
 """Screen text that says nothing: stray characters, running clocks and menus."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from statistics import median
 
@@ -15,7 +16,8 @@ def is_stray(text: str) -> bool:
     """What icons, brackets and line numbers come out as."""
     plain = [character for character in text if character.isalpha() or character.isdecimal()]
     dense = len(plain) == 2 and all(ord(character) >= 0x3040 for character in plain)  # CJK words
-    return not dense and (len(plain) < 3 or 2 * len(plain) < len(text.replace(" ", "")) - 2)
+    icons = sum(unicodedata.category(character) in ("So", "No") for character in text)
+    return not dense and (len(plain) < 3 or 2 * icons >= len(plain))
 
 
 def _ticks(found: re.Match[str]) -> int:

@@ -65,7 +65,9 @@ class _Look:
 
     def could_be(self, other: "_Look") -> bool:
         slack = min(self.margin, other.margin)
-        return abs(self.width - other.width) <= slack and abs(self.height - other.height) <= slack
+        return (
+            abs(self.width - other.width) <= slack and abs(self.height - other.height) <= 2 * slack
+        )
 
 
 def _is_worth_keeping(text: str) -> bool:

@@ -265,7 +265,7 @@ class Watcher:
             if reading := _continued(old, line):
                 self._ended.remove(old)
                 line.reading, line.first_box = reading, old.first_box
-                line.start, continued = min(old.start, line.start), True
+                line.start, continued = old.start, True
             elif _is_draft(old, line):
                 self._ended.remove(old)
             elif _overlap(old.box, line.box):

@@ -13,10 +13,10 @@ from keyclips.media.images import shrunk
 from keyclips.runtime import child
 from keyclips.tracks.kind import Work
 
-_STRETCH_SECONDS = 40
+_STRETCH_SECONDS = 60
 _SIDE = 1280
 _DETECTOR_SIDE = 800
-_LEAST_LINES, _MOST_LINES, _MOST_TERMS = 3, 16, 12
+_LEAST_LINES, _MOST_LINES, _MOST_TERMS = 3, 20, 16
 
 
 def terms(lines: Iterable[str]) -> list[str]:
@@ -34,13 +34,14 @@ class ScreenHints:
         self._work = work
         usable = work.info.has_picture and work.settings.screen_text
         self._usable = usable and extras.installed()["screen"]
-        self._known: dict[int, list[str]] = {}
+        self._known: dict[int, list[str]] = {}  # the lines of each stretch
 
     def at(self, seconds: float) -> list[str]:
         stretch = int(seconds // _STRETCH_SECONDS)
         if self._usable and stretch not in self._known:
-            self._known[stretch] = terms(self._lines(min(seconds, self._work.info.picture_end)))
-        return self._known.get(stretch, [])
+            self._known[stretch] = self._lines(min(seconds, self._work.info.picture_end))
+        # A speaker goes on about what was shown a minute ago.
+        return terms([*self._known.get(stretch, []), *self._known.get(stretch - 1, [])])
 
     def _lines(self, seconds: float) -> list[str]:
         """The longest lines of one frame. A sign or a caption alone is no sign of the topic."""
