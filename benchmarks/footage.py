@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from keyclips.media.probe import probe
+
 Json = dict[str, Any]
 
-EVENT_SLACK = 2
+_SLACK_SECONDS = {"event": 2, "present": 1.001}
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,20 @@ class Labelled:
 
 
 def is_right(seconds: float, query: Json) -> bool:
-    slack = EVENT_SLACK if query["kind"] == "event" else 0
+    slack = _SLACK_SECONDS.get(query["kind"], 0)
     return any(start - slack <= seconds < end + slack for start, end in query["spans"])
+
+
+def continuous(folder: Path) -> list[Labelled]:
+    """Unbroken footage. Its kinds are present, absent, and passage: someone comes or goes."""
+    videos = []
+    for label in json.loads((folder / "labels.json").read_bytes())["videos"].values():
+        queries = [query | {"kind": "present"} for query in label["queries"]]
+        queries += [{"kind": "absent", "text": text, "spans": []} for text in label["absent"]]
+        queries += [{"kind": "passage", "spans": [span]} for span in label.get("people", ())]
+        path = (folder / label["path"]).resolve()
+        videos.append(Labelled(path, probe(path).duration, queries))
+    return videos
 
 
 def ffmpeg(target: Path, *arguments: str | Path) -> Path:

@@ -13,12 +13,13 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 import psutil
 from mcp import Client, StdioServerParameters
 
+from benchmarks.footage import Labelled
 from keyclips.cli.printing import table
 from keyclips.functions import close_default_libraries, default_library
 from keyclips.jobs.versions import VideoTracks
@@ -96,6 +97,15 @@ def run(*arguments: str | Path) -> None:
     subprocess.run([*KEYCLIPS, *map(str, arguments)], check=True, capture_output=True)
 
 
+def index_continuous(work: Path, videos: Iterable[Labelled], state: str) -> Path:
+    """Enter a home in which the videos' pictures are indexed as far as `state`."""
+    settings = {"index_until": state, "screen_text": "false", "speech_model": "off"}
+    home = use_home(work, f"continuous-{state}", **settings)
+    for video in videos:
+        run("index", video.path)
+    return home
+
+
 @contextmanager
 def peak_memory() -> Iterator[list[float]]:
     """Yields a list whose one item ends as the most MB that all descendants held together."""
@@ -118,6 +128,10 @@ def text_encoding_seconds() -> float:
     """The yardstick for queries: one text through the float32 tower in stock transformers."""
     command = [sys.executable, "-m", "benchmarks.baseline", "text"]
     return float(subprocess.run(command, check=True, capture_output=True).stdout)
+
+
+def percent(values: Iterable[float]) -> str:
+    return f"{100 * fmean(values):.1f}%"
 
 
 def report(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,73 +1,67 @@
-"""Search in 100 and 1,000 hours: time, memory, and agreement with exact search."""
+"""Search in 100 and 1,000 hours: time, memory, and whether real footage among them is found."""
 
 import shutil
+import time
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
+from statistics import median
 
 import anyio
 import psutil
 
-from benchmarks import harness, synthetic
-from keyclips.functions import default_library
-from keyclips.jobs.versions import VideoTracks
-from keyclips.results import Moment
-from keyclips.retrieval import moments
-from keyclips.retrieval.relevance import Search
-from keyclips.runtime.caller import Caller
+from benchmarks import footage, harness, synthetic
+from benchmarks.footage import Json, Labelled, is_right
+from benchmarks.harness import percent
+
+_WHOLE_HOURS = 100  # the rest have no regions on disk, which would take 130 GB
 
 
-async def _over_mcp(texts: list[str]) -> tuple[float, float, float]:
-    """Seconds for the first search and for a warm one, and the MB that the library adds."""
+async def _over_mcp(videos: Sequence[Labelled], every: int) -> list[str]:
+    def is_found(moments: list[Json], video: Labelled, query: Json) -> bool:
+        return any(
+            moment["name"] == video.path.name and is_right(moment["peak_seconds"], query)
+            for moment in moments
+        )
+
     async with harness.client() as session:
         search = partial(harness.call, session, "search_videos")
         await search(query="warm up", video="hour-0")
         (server,) = (p for p in psutil.Process().children() if "serve" in p.cmdline())
         before = server.memory_info().rss
         first = await harness.typical_seconds([partial(search, query="the first")])
-        warm = await harness.typical_seconds(partial(search, query=text) for text in texts)
-        return first, warm, (server.memory_info().rss - before) / 1e6
-
-
-def _agreement(texts: list[str]) -> str:
-    """Searching each video by itself is exact."""
-    library, caller = default_library(), Caller()
-    everyone = library.jobs.tracks(library.catalog.access(caller).videos())
-
-    def best(scope: list[VideoTracks], text: str) -> list[Moment]:
-        return moments.find(library.retriever, caller, scope, Search(text)).moments
-
-    harness.remember_text_vectors()
-    same = total = 0
-    for text in texts:
-        quick = best(everyone, text)
-        alone = sorted((m.score for own in everyone for m in best([own], text)), reverse=True)
-        same += sum(moment.score >= alone[len(quick) - 1] for moment in quick)
-        total += len(quick)
-    return f"{same} of {total}"
+        seconds, found = [], []
+        for video, query in [(v, query) for v in videos for query in v.of("present")][::every]:
+            began = time.perf_counter()
+            among = (await search(query=query["text"]))["moments"]
+            seconds.append(time.perf_counter() - began)
+            alone = (await search(query=query["text"], video=str(video.path)))["moments"]
+            found.append([is_found(best, video, query) for best in (alone[:1], among[:1], among)])
+        memory = (server.memory_info().rss - before) / 1e6
+    shares = map(percent, zip(*found, strict=True))
+    return [f"{first:.1f}", f"{median(seconds):.2f}", f"{memory:.0f}", *shares]
 
 
 def main() -> None:
     parser = harness.parser(__doc__)
-    parser.add_argument("--hours", type=int, nargs="+", default=[100, 1000], help="7 GB for 1,000")
-    parser.add_argument(
-        "--exact", type=int, default=10, help="queries to check against exact search"
-    )
+    parser.add_argument("continuous", type=Path, help="the folder of unbroken footage")
+    parser.add_argument("--hours", type=int, nargs="+", default=[100, 1000], help="22 GB for 1,000")
+    parser.add_argument("--every", type=int, default=1, help="ask only every nth query")
     args = parser.parse_args()
-    text = harness.text_encoding_seconds()
     maker = synthetic.Maker(args.footage, args.work)
-    texts = [query["text"] for query in maker.real.of("scene", "event", "absent")][::-1]
+    # The other hours are made from the clips, so a clip would compete with its own copies.
+    videos = [v for v in footage.continuous(args.continuous) if args.footage not in v.path.parents]
+    indexed = harness.index_continuous(args.work, videos, "complete")
+    home = harness.use_home(args.work, "library", empty=True, screen_text="false")
+    shutil.copy(indexed / "index.db", home)
     rows, built = [], 0
     for hours in args.hours:
-        home = harness.use_home(args.work, "library", empty=not built, screen_text="false")
         for number in range(built, hours):
-            maker.add(f"hour-{number}", 1)
+            maker.add(f"hour-{number}", 1, whole=number < _WHOLE_HOURS)
         built = hours
-        first, warm, memory = anyio.run(_over_mcp, texts[::4])
-        agreed = _agreement(texts[:: len(texts) // args.exact][: args.exact])
-        rows.append(
-            (hours, f"{first:.1f}", f"{warm:.2f}", f"{warm / text:.1f}", f"{memory:.0f}", agreed)
-        )
+        rows.append((hours, *anyio.run(_over_mcp, videos, args.every)))
     shutil.rmtree(home)
-    header = ("hours", "first (s)", "warm (s)", "text encodings", "MB", "top ten as exact search")
+    header = ("hours", "first (s)", "warm (s)", "MB", "rank 1 alone", "among them", "in 10")
     harness.report("library", header, rows)
 
 

@@ -144,7 +144,7 @@ def main() -> None:
     maker = synthetic.Maker(args.footage, args.work)
     rows = [_answers(maker.real)]
     harness.use_home(args.work, "queries", empty=True, screen_text="false")
-    hour, ten = (maker.add(f"{n}-hours", n, all_previews=True) for n in (1, 10))
+    hour, ten = (maker.add(f"{n}-hours", n) for n in (1, 10))
     rows += [anyio.run(_handshakes), *anyio.run(_selects, hour, ten, maker.real, hd.path, text)]
     rows += anyio.run(_frames, long_hd, args.work)
 

@@ -13,6 +13,7 @@ import numpy as np
 import keyclips
 from benchmarks import footage, harness
 from benchmarks.footage import Json, Labelled, is_right
+from benchmarks.harness import percent
 from keyclips.arrays import unit
 from keyclips.results import KeyClips
 from keyclips.selection import anchors, auto
@@ -27,10 +28,6 @@ def _select(video: Labelled, query: Json, strategy: StrategyName, k: int) -> Key
     return keyclips.select_key_clips(
         video.path, query["text"], options, k, strategy=strategy, preview=False
     )
-
-
-def _percent(values: list[float]) -> str:
-    return f"{100 * fmean(values):.1f}%"
 
 
 def _row(videos: list[Labelled], strategy: StrategyName, k: int) -> list[object]:
@@ -52,14 +49,14 @@ def _row(videos: list[Labelled], strategy: StrategyName, k: int) -> list[object]
         "question best",
         "event best",
     )
-    return [strategy, k, *(_percent(seen[key]) for key in keys), round(fmean(seen["tokens"]))]
+    return [strategy, k, *(percent(seen[key]) for key in keys), round(fmean(seen["tokens"]))]
 
 
 def _honesty(videos: list[Labelled]) -> None:
     rows = []
     for name, kinds in (("absent", ["absent"]), ("present", ["scene", "question", "event"])):
         matches = [_select(v, q, "auto", 8).match for v in videos for q in v.of(*kinds)]
-        shares = (_percent([m == match for m in matches]) for match in ("none", "weak", "strong"))
+        shares = (percent([m == match for m in matches]) for match in ("none", "weak", "strong"))
         rows.append((name, len(matches), *shares))
     harness.report("match", ("queries", "count", "none", "weak", "strong"), rows)
 
@@ -78,9 +75,7 @@ def _curve_anchors(rule: str, scores: np.ndarray, k: int) -> list[int]:
     # These curves come without pictures, so no two points look alike and no cut is known.
     times, places = np.arange(len(scores)) * 2.0 + 1, np.arange(len(scores))
     flags = np.ones(len(scores), bool)
-    line = Timeline(
-        times, times, times + 2, 0 * places, flags, flags, places, places, _unlike(len(scores))
-    )
+    line = Timeline(times, times, times + 2, 0 * places, flags, flags, places, _unlike(len(scores)))
     return auto.choose(line, (scores - np.median(scores)) / scores.std(), k)
 
 
@@ -100,7 +95,7 @@ def _curves(path: Path, budgets: list[int]) -> None:
         return bool(np.abs(times[:, None] - query["position_s"]).min() <= 2)
 
     rows = [
-        (rule, *(_percent([found(query, rule, k) for query in queries]) for k in budgets))
+        (rule, *(percent([found(query, rule, k) for query in queries]) for k in budgets))
         for rule in ("auto", *anchors.RULES)
     ]
     harness.report("curves", ("anchors", *(f"K = {k}" for k in budgets)), rows)

@@ -12,42 +12,61 @@ from keyclips.functions import default_library
 from keyclips.media.identity import stamp
 from keyclips.media.info import PROBE_VERSION
 from keyclips.store import pictures, tracks, videos
-from keyclips.store.pictures import CHUNK_SECONDS, Chunk
+from keyclips.store.database import Database
+from keyclips.store.pictures import CHUNK_SECONDS
 from keyclips.tracks import KINDS
 
-# Lengths of the noise: what sets one take of a scene apart from another, and one frame from the next.
-_TAKE, _FRAME = 0.35, 0.1
+_TAKE = 0.35  # the length of the noise that sets one take of a scene apart from another
 
 
 class Maker:
     def __init__(self, footage_folder: Path, work: Path) -> None:
-        harness.use_home(work, "selection")
+        harness.use_home(work, "selection", screen_text="false")
         self.real = footage.splice(footage_folder, work)
         keyclips.index_video(self.real.path, until="complete")
         own = harness.tracks_of(self.real.path)
         self._video, self._track = own.video, own["picture"]
         with default_library().store.read() as db:
-            self._chunks = pictures.load(db, self._track.id)[:-1]
+            where = {"where": "track_id = ?", "where_args": [self._track.id]}
+            self._chunks = list(db["chunks"].rows_where(**where, order_by="number"))[:-1]
             self._previews = {
                 time: pictures.preview(db, self._track.id, time)[1]
                 for chunk in self._chunks
-                for time in chunk.samples["time"].tolist()
+                for time in np.frombuffer(chunk["samples"], pictures.SAMPLE)["time"].tolist()
             }
         self._work = work
         self._chance = np.random.default_rng(0)
-        self._noise = unit(self._chance.normal(size=(50_000, self._chunks[0].vectors.shape[1])))
 
-    def _perturbed(self, chunk: Chunk, number: int) -> Chunk:
-        samples = chunk.samples.copy()
+    def _add_chunk(self, db: Database, track_id: int, number: int, whole: bool) -> None:
+        """Regions and sketches are stored against a few vectors, so moving those moves all."""
+        row = self._chunks[self._chance.integers(len(self._chunks))]
+        take = _TAKE * unit(self._chance.normal(size=row["dimensions"]))
+
+        def moved(blob: bytes) -> bytes:
+            return (
+                (np.frombuffer(blob, "<f2").reshape(-1, len(take)) + take).astype("<f2").tobytes()
+            )
+
+        real = np.frombuffer(row["samples"], pictures.SAMPLE)
+        samples, centre = real.copy(), 2 * len(take)
         for field in ("time", "seconds", "end"):
-            samples[field] += (number - chunk.number) * CHUNK_SECONDS
-        noise = self._noise[self._chance.integers(len(self._noise), size=len(chunk.vectors))]
-        take = unit(self._chance.normal(size=noise.shape[1]))
-        vectors = unit(chunk.vectors + _TAKE * take + _FRAME * noise)
-        return replace(chunk, number=number, samples=samples, vectors=vectors)
+            samples[field] += (number - row["number"]) * CHUNK_SECONDS
+        row = row | {"track_id": track_id, "number": number, "samples": samples.tobytes()}
+        row |= {"vectors": moved(row["vectors"]), "cut_outs": moved(row["cut_outs"])}
+        row["codes"] = moved(row["codes"][:centre]) + row["codes"][centre:]
+        row["regions"] = row["regions"] if whole else None
+        db.execute(f"INSERT INTO chunks VALUES ({', '.join('?' * len(row))})", [*row.values()])
+        times = list(zip(samples["time"].tolist(), real["time"].tolist(), strict=True))
+        previews = [(track_id, new, self._previews[old]) for new, old in times]
+        db.conn.executemany(
+            "INSERT OR IGNORE INTO previews VALUES (?, ?, ?)", previews[: None if whole else 1]
+        )
 
-    def add(self, name: str, hours: int, *, all_previews: bool = False) -> Path:
-        """A complete video in the current home. Its file is a stand-in that cannot be decoded."""
+    def add(self, name: str, hours: int, *, whole: bool = True) -> Path:
+        """A complete video in the current home. Its file is a stand-in that cannot be decoded.
+
+        Unless `whole`, it lacks the regions and most previews, which stay on disk anyway.
+        """
         path, library = self._work / "stand-ins" / f"{name}.mp4", default_library()
         path.parent.mkdir(exist_ok=True)
         path.write_text(name)
@@ -66,11 +85,5 @@ class Maker:
             tracks.advance(db, picture, level=3)
             tracks.advance(db, subtitles, level=1)
             for number in range(hours * 3600 // CHUNK_SECONDS):
-                real = self._chunks[self._chance.integers(len(self._chunks))]
-                chunk = self._perturbed(real, number)
-                times = zip(
-                    chunk.samples["time"].tolist(), real.samples["time"].tolist(), strict=True
-                )
-                previews = [(new, self._previews[old]) for new, old in times]
-                pictures.save(db, picture.id, chunk, dict(previews[: None if all_previews else 1]))
+                self._add_chunk(db, picture.id, number, whole)
         return path

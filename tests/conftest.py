@@ -78,7 +78,7 @@ def variants(media):
     return media / "variants"
 
 
-def _enter_home(patch, home, encoder, folders):
+def enter_home(patch, home, encoder, folders):
     shutil.copytree(encoder.cache, home / "models", copy_function=os.link, dirs_exist_ok=True)
     patch.setenv("KEYCLIPS_HOME", str(home))
     patch.setenv("KEYCLIPS_DEVICE", "cpu")
@@ -91,7 +91,7 @@ def _enter_home(patch, home, encoder, folders):
 def home(encoder, media, tmp_path, tmp_path_factory, monkeypatch):
     """An empty index, with speech and screen text off. MCP callers may read `tmp_path`."""
     home = tmp_path_factory.mktemp("home")
-    _enter_home(monkeypatch, home, encoder, [media, tmp_path])
+    enter_home(monkeypatch, home, encoder, [media, tmp_path])
     yield home
     close_default_libraries()
 
@@ -100,7 +100,7 @@ def home(encoder, media, tmp_path, tmp_path_factory, monkeypatch):
 def _sample_index(encoder, sample, tmp_path_factory):
     home = tmp_path_factory.mktemp("sample-home")
     with pytest.MonkeyPatch.context() as patch:
-        _enter_home(patch, home, encoder, [sample.parent])
+        enter_home(patch, home, encoder, [sample.parent])
         keyclips.index_video(sample, until="complete")
         close_default_libraries()
     return home

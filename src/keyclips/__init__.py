@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from keyclips.functions import (
         answer_question,
         export_clip,
+        find_activity,
         forget_video,
         get_clip_frames,
         get_overview,
@@ -33,6 +34,7 @@ __all__ = [
     "__version__",
     "answer_question",
     "export_clip",
+    "find_activity",
     "forget_video",
     "get_clip_frames",
     "get_overview",

@@ -9,6 +9,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Pixels = NDArray[np.uint8]
+Box = tuple[float, float, float, float]  # left, top, right and bottom, as fractions of a frame
 
 
 def unit(vectors: Floats) -> Floats:

@@ -48,6 +48,7 @@ class Library:
     get_clip_frames = tools.get_clip_frames
     answer_question = tools.answer_question
     search_videos = tools.search_videos
+    find_activity = tools.find_activity
     get_transcript = tools.get_transcript
     get_overview = tools.get_overview
     list_videos = tools.list_videos

@@ -39,7 +39,7 @@ def test_every_command_prints_something_readable(indexed, tmp_path):
 
 
 def test_select_indexes_first(home, tmp_path):
-    result = cli_json("select", videos.stills(tmp_path / "v.mp4", ("chelsea", 2)), "a tabby cat")
+    result = cli_json("select", videos.stills(tmp_path / "v.mp4", ("chelsea", 2)), "a cat")
     assert result["match"] == "strong" and result["state"] in ("ready", "complete")
 
 

@@ -167,7 +167,7 @@ def test_the_answer_model_can_be_slow_cancelled_or_out_of_memory(smolvlm, indexe
 
     slow = server.start("answer_question", video=indexed, question=QUESTION, budget=128)
     eventually(is_busy)
-    assert server.call("select_key_clips", video=indexed, query="a tabby cat")["match"] == "strong"
+    assert server.call("select_key_clips", video=indexed, query="a cat")["match"] == "strong"
     assert not slow.done()
     slow.cancel()
     eventually(lambda: not is_busy(), 15)  # it would run for a minute

@@ -4,7 +4,7 @@ import torch
 
 import keyclips
 from examples.sample_video import SCENES, photograph
-from keyclips.models import catalogue, queries
+from keyclips.models import catalogue, queries, regions
 from keyclips.models.encoder import Encoder
 from keyclips.models.encoder_torch import TorchImages, TorchTexts
 from keyclips.settings import Settings
@@ -17,10 +17,12 @@ TEXTS = ["A Rocket On Its Launch Pad", "a cup of coffee", "galaxies", "a cat", "
 def test_int8_towers_agree_with_transformers_in_float32(encoder):
     assert encoder.measured
     exact = TorchImages(encoder.folder, "cpu").encode(PICTURES)
-    assert (encoder.images().encode(PICTURES) * exact).sum(axis=1).mean() >= 0.99
+    cosines = (encoder.images().encode(PICTURES) * exact).sum(axis=2)
+    assert cosines.shape == (5, len(regions.BOXES)) and cosines[:, 0].mean() >= 0.99
+    assert cosines.mean() >= 0.98
     texts = encoder.texts().encode(TEXTS)
     assert (texts * TorchTexts(encoder.folder).encode(TEXTS)).sum(axis=1).min() >= 0.997
-    assert (texts @ exact.T).argmax(axis=1).tolist() == [0, 1, 2, 3, 4]
+    assert (texts @ exact[:, 0].T).argmax(axis=1).tolist() == [0, 1, 2, 3, 4]
 
 
 def test_a_vector_does_not_depend_on_its_batch(encoder):
@@ -58,7 +60,9 @@ def test_each_family_is_encoded_as_its_own_processor_would(family, tmp_path):
         output = model(
             tokens, **AutoImageProcessor.from_pretrained(folder)(picture, return_tensors="pt")
         )
-    assert ours.images().encode([picture]) == pytest.approx(output.image_embeds.numpy(), abs=1e-4)
+    assert ours.images().encode([picture])[:, 0] == pytest.approx(
+        output.image_embeds.numpy(), abs=1e-4
+    )
     assert ours.texts().encode(["A Cat", "a longer text"])[:1] == pytest.approx(
         output.text_embeds.numpy(), abs=1e-4
     )

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -58,7 +60,31 @@ def test_neighbouring_hits_are_one_moment_and_occurrences_are_counted():
     confidence[10:15], confidence[12], confidence[60:62] = 1.8, 2, 1.7
     best = moments.best_moments(times, times + 1, confidence, 2)
     assert [(m.start, m.end, m.peak) for m in best] == [(10, 15, 12), (60, 62, 60)]
-    assert moments.like_the_best(times, times + 1, confidence) == best
+    assert moments.occurrences(times, times + 1, confidence) == best
+
+
+@given(seeds, st.integers(2, 300))
+def test_no_occurrence_is_a_sliver_or_leaves_the_timeline(seed, count):
+    chance = np.random.default_rng(seed)
+    times, confidence = np.arange(count, dtype=float), 2 * chance.normal(size=count)
+    ends = times + chance.choice([0.02, 1], count)
+    for found in (moments.occurrences, partial(moments.best_moments, count=5)):
+        for stretch in found(times, ends, confidence):
+            assert 0 <= stretch.start <= stretch.peak < stretch.end <= ends[-1]
+            assert stretch.end - stretch.start >= 1 - 1e-9
+
+
+def test_what_is_always_in_view_is_one_occurrence():
+    times = np.arange(100.0)
+    (only,) = moments.occurrences(times, times + 1, 2 + 0.2 * np.sin(times))
+    assert (only.start, only.end) == (0, 100)
+
+
+def test_an_example_from_a_fixed_camera_does_not_match_all_of_it():
+    times, confidence = np.arange(100.0), np.full(100, 2.0)
+    confidence[40:43] = 2.4
+    best = moments.best_moments(times, times + 1, confidence, 1, by_contrast=True)[0]
+    assert (best.start, best.end) == (40, 43)
 
 
 def test_chapters_start_where_the_picture_or_the_topic_changes():

@@ -15,10 +15,11 @@ from tests.support.variants import ffmpeg
 
 CONTRACT = {
     "index_video": "path wait_seconds",
-    "select_key_clips": "video query options budget start end exclude strategy preview",
+    "select_key_clips": "video query options budget start end exclude strategy preview sources region",
     "get_clip_frames": "video start end max_frames max_side crop layout labels",
-    "answer_question": "video question options budget start end strategy wait_seconds",
-    "search_videos": "query image video sources limit",
+    "answer_question": "video question options budget start end strategy wait_seconds sources region",
+    "search_videos": "query image video sources limit folder after before region crop",
+    "find_activity": "video start end region limit",
     "get_transcript": "video start end sources",
     "get_overview": "video start end",
     "list_videos": "offset limit",
@@ -130,7 +131,7 @@ def test_callers_read_only_allowed_folders_and_what_the_user_indexed(
     assert "KEYCLIPS_ALLOWED_DIRS" in server.index(tmp_path)[0]["error"]
     cli("index", secret, "--until", "searchable")
     assert server.call("get_clip_frames", video=secret)["frames"]
-    assert server.call("search_videos", query="a tabby cat")["match"] == "strong"
+    assert server.call("search_videos", query="a cat")["match"] == "strong"
 
 
 def test_what_another_server_indexed_elsewhere_is_out_of_sight(

@@ -15,18 +15,29 @@ from keyclips.store.database import Store
 
 
 @given(st.integers(0, 10**6), st.sampled_from([7, 32, 768]), st.floats(0.001, 1))
-def test_codes_bound_each_chunks_best_score(seed, dimensions, spread):
+def test_a_sketch_keeps_a_rare_vector_among_many_alike(seed, dimensions, spread):
     chance = np.random.default_rng(seed)
-    chunks = [
-        unit(chance.normal(size=dimensions) + spread * chance.normal(size=(count, dimensions)))
-        for count in (1, 60, 17)
-    ]
-    query = unit(chance.normal(size=dimensions))
-    packed = codes.unpack([(n, codes.pack(chunk)) for n, chunk in enumerate(chunks)], dimensions)
-    rough, bound = packed.best_in_chunks(query)
-    exact = np.array([(chunk @ query).max() for chunk in chunks])
-    assert np.all(exact <= bound + 1e-5)
-    assert rough == pytest.approx(exact, abs=0.5 / dimensions**0.5)
+    query, usual = unit(chance.normal(size=(2, dimensions)))
+    many = unit(usual + 0.1 * spread * unit(chance.normal(size=(500, dimensions))))
+    chunks = [many[:1], many, np.insert(many, 333, query, axis=0)]
+    blobs = [(n, codes.sketch(chunk, chunk.mean(axis=0))) for n, chunk in enumerate(chunks)]
+    sketches = codes.unpack(blobs, dimensions)
+    exact = [(chunk @ query).max() for chunk in chunks]
+    assert sketches.best_scores(query[None]) == pytest.approx(exact, abs=0.6 / dimensions**0.5)
+    means = [(chunk @ query).mean() for chunk in chunks]
+    assert sketches.usual_scores(query[None]) == pytest.approx(means, abs=0.002)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([7, 32, 768]))
+def test_regions_score_and_unpack_close_to_their_vectors(seed, dimensions):
+    chance = np.random.default_rng(seed)
+    vectors = unit(chance.normal(size=(3, 1, dimensions)) + chance.normal(size=(3, 5, dimensions)))
+    grown = codes.Regions.of(vectors[:1]) + codes.Regions.of(vectors[1:])
+    regions = codes.Regions.read(grown.records.tobytes(), 3, dimensions)
+    unpacked, queries = regions.vectors(vectors[:, 0]), unit(chance.normal(size=(2, dimensions)))
+    assert np.linalg.norm(unpacked - vectors, axis=2).max() < 0.25
+    added = (unpacked[:, 1:] - vectors[:, :1]) @ queries.T
+    assert regions.products(queries) == pytest.approx(added, abs=1e-4)
 
 
 def test_the_index_is_in_wal_mode_and_every_migration_is_listed(tmp_path):
@@ -46,15 +57,15 @@ def test_an_index_of_format_1_opens_whole(tmp_path):
         old.execute("PRAGMA user_version = 1")
         old.execute("INSERT INTO videos VALUES ('v1', '{}', 'a.mp4')")
         old.execute("INSERT INTO tracks (video_id, kind, model) VALUES ('v1', 'picture', 'm')")
-        blobs = [samples.tobytes(), codes.pack(vectors), vectors.tobytes()]
+        blobs = [samples.tobytes(), codes.sketch(vectors, vectors.mean(axis=0)), vectors.tobytes()]
         old.execute("INSERT INTO chunks VALUES (1, 0, 3, 2, ?, ?, ?)", blobs)
         connection.commit()
     with Store(tmp_path).read() as db:
         assert db.execute("PRAGMA user_version").fetchone() == (len(schema.NAMES),)
         (chunk,) = pictures.load(db, 1)
-        assert pictures.load_codes(db, 1).numbers.tolist() == [0]
+        assert pictures.load_sketches(db, 1).numbers.tolist() == [0]
     assert np.array_equal(chunk.samples, samples) and np.array_equal(chunk.vectors, vectors)
-    assert (chunk.level, chunk.close_ups) == (3, None)
+    assert (chunk.level, len(chunk.blobs), chunk.regions) == (3, 0, None)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,4 @@ def timeline(vectors, cuts=()):
     places = np.arange(len(vectors))
     times, everything = places.astype(float), np.ones(len(vectors), bool)
     shots = np.cumsum(np.isin(places, cuts))
-    return Timeline(
-        times, times, times + 1, shots, everything, everything, places, places, unit(vectors)
-    )
+    return Timeline(times, times, times + 1, shots, everything, everything, places, unit(vectors))

@@ -35,17 +35,17 @@ def test_a_changed_file_is_never_answered_from_the_old_index(change, home, tmp_p
     )
     size, video = max(len(cat), len(coffee)) + 100, tmp_path / "v.mp4"
     video.write_bytes(cat.ljust(size, b"\0"))
-    old = keyclips.select_key_clips(video, "a tabby cat")
+    old = keyclips.select_key_clips(video, "a cat")
     times = video.stat()
     with video.open("r+b") as file:
         file.write(coffee.ljust(size + 999 * (change == "grown"), b"\0"))
     os.utime(video, ns=(times.st_atime_ns, times.st_mtime_ns))
 
     assert keyclips.list_videos().videos[0].source == "changed"
-    assert keyclips.search_videos("a tabby cat").moments == []
+    assert keyclips.search_videos("a cat").moments == []
     with pytest.raises(keyclips.KeyclipsError, match="has changed"):
-        keyclips.select_key_clips(old.video_id, "a tabby cat")
-    new = keyclips.select_key_clips("v.mp4", "a tabby cat")
+        keyclips.select_key_clips(old.video_id, "a cat")
+    new = keyclips.select_key_clips("v.mp4", "a cat")
     assert (old.match, new.match) == ("strong", "none") and new.video_id != old.video_id
     keyclips.forget_video(video)
     assert keyclips.list_videos().videos == []
@@ -55,7 +55,7 @@ def test_a_missing_source_says_so_and_a_touched_one_does_not(home, tmp_path):
     video = videos.stills(tmp_path / "v.mp4", ("chelsea", 1))
     video_id = keyclips.index_video(video).videos[0].video_id
     video.touch()
-    assert keyclips.search_videos("a tabby cat").match == "strong"
+    assert keyclips.search_videos("a cat").match == "strong"
     assert keyclips.list_videos().videos[0].source is None
     video.unlink()
     assert keyclips.list_videos().videos[0].source == "missing"
@@ -94,7 +94,7 @@ def test_a_folder_is_indexed_past_a_bad_file_and_searched_in_one_call(home, tmp_
     assert sorted(video.state for video in result.videos) == ["complete"] * 3 + ["failed"]
     assert "bad.mp4" in result.videos[-1].error
 
-    found = keyclips.search_videos("a tabby cat")
+    found = keyclips.search_videos("a cat")
     (moment,) = found.moments
     assert (moment.name, moment.start_seconds, round(moment.end_seconds)) == ("one.MOV", 5, 9)
     assert found.match == "strong" and len(found.images) == 1

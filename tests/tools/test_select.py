@@ -47,6 +47,17 @@ def test_what_is_not_there_is_none_and_is_not_answered(indexed):
     assert "evidence is missing" in answer.answer and (answer.choice, answer.model) == (None, None)
 
 
+@pytest.mark.parametrize(("query", "scene"), [("cat", 3), ("a person", 4), ("un gato", 3)])
+def test_a_word_for_what_fills_the_frame_is_strong(query, scene, indexed):
+    result = keyclips.select_key_clips(indexed, query)
+    assert result.match == "strong" and best(result).peak_seconds // 8 == scene
+
+
+def test_no_word_is_too_common_to_be_looked_for(indexed):
+    assert keyclips.select_key_clips(indexed, "a person", end=24).match == "none"
+    assert keyclips.select_key_clips(indexed, "a can", start=16, end=32).match == "none"
+
+
 def test_a_broad_question_is_answered_though_it_scores_low(smolvlm, indexed):
     answer = keyclips.answer_question(indexed, "What animal is shown?", budget=4)
     assert answer.match == "weak" and "cat" in answer.answer.lower()

@@ -25,8 +25,15 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[s
         yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
 
 
-def _range(item: results.Clip | results.Moment | results.Segment | results.Chapter) -> str:
+def _range(
+    item: results.Clip | results.Moment | results.Segment | results.Chapter | results.Event,
+) -> str:
     return format_range(item.start_seconds, item.end_seconds)
+
+
+def _box(box: Sequence[float] | None) -> str:
+    """As --crop and --region take it."""
+    return ",".join(f"{side:g}" for side in box or ())
 
 
 def _videos(result: results.Videos) -> Iterator[str]:
@@ -56,11 +63,11 @@ def _evidence(result: results.Evidence) -> Iterator[str]:
         if result.model:
             yield f"Answered by {result.model} from:"
     yield from table(
-        ("rank", "time", "peak", "frames", "size", "score", "words"),
+        ("rank", "time", "peak", "frames", "size", "score", "match", "box", "words"),
         (
             (
                 *(c.rank, _range(c), format_time(c.peak_seconds), len(c.frame_seconds)),
-                *(f"{c.width}x{c.height}", f"{c.score:.3f}"),
+                *(f"{c.width}x{c.height}", f"{c.score:.3f}", c.match, _box(c.box)),
                 " ".join(segment.text for segment in c.words)[:70],
             )
             for c in result.clips
@@ -82,6 +89,11 @@ def _lines(result: results.Result) -> Iterator[str]:
             rows = ((m.name, _range(m), m.source, m.match, m.text or "") for m in result.moments)
             yield from table(("video", "time", "source", "match", "text"), rows)
             yield f"Match: {result.match}."
+        case results.Activity():
+            events = (
+                (e.rank, _range(e), format_time(e.peak_seconds), _box(e.box)) for e in result.events
+            )
+            yield from table(("rank", "time", "peak", "box"), events)
         case results.Overview():
             chapters = ((n, _range(c), c.text or "") for n, c in enumerate(result.chapters, 1))
             yield from table(("chapter", "time", "opening words"), chapters)

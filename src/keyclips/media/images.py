@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from keyclips.arrays import Pixels
+from keyclips.arrays import Box, Floats, Pixels
 from keyclips.errors import MediaError
 from keyclips.media.info import MAX_PIXELS
 
@@ -19,8 +19,9 @@ Size = tuple[int, int]
 MARGIN = 20
 _GAP = 3
 _PAPER, _INK, _ACCENT = (24, 24, 27), (255, 255, 255), (255, 204, 51)
-_PREVIEW_PIXELS = 288 * 162
-_PREVIEW_BYTES = 5400  # with the vectors, this holds an hour of any footage under 30 MB
+_PREVIEW_PIXELS, _TILE_PIXELS = 640 * 360, 288 * 162
+_PREVIEW_BYTES = 19_000  # with the vectors, this holds an hour of any footage under 150 MB
+_CLOSE_SHARE = 0.4  # of a frame's mean side
 _EXAMPLE_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
 
 
@@ -29,6 +30,7 @@ class Tile:
     picture: Image.Image
     label: str
     marked: bool = False
+    box: Sequence[float] | None = None  # to outline
 
 
 def shrunk(size: Size, longest: float) -> Size:
@@ -37,9 +39,24 @@ def shrunk(size: Size, longest: float) -> Size:
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
-def part_of(pixels: Pixels, box: tuple[float, float, float, float], size: Size) -> Pixels:
-    """`box` is left, top, right and bottom, in pixels."""
-    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR, box))
+def box_around(centre: Floats, sides: Floats) -> Box:
+    """Moved and shrunk as far as it takes to lie inside the frame. All are fractions."""
+    sides = np.minimum(sides, 1)
+    corner = np.clip(centre - sides / 2, 0, 1 - sides)
+    left, top, right, bottom = np.append(corner, np.minimum(corner + sides, 1)).tolist()
+    return left, top, right, bottom
+
+
+def square_around(box: Floats, size: Size) -> Box:
+    """A square for a closer look at the middle of `box`, in a frame of that size."""
+    side = min(_CLOSE_SHARE, 2 * float((box[2:] - box[:2]).max())) * math.sqrt(size[0] * size[1])
+    return box_around((box[:2] + box[2:]) / 2, side / np.array(size))
+
+
+def part_of(picture: Pixels | Image.Image, box: Box, size: Size) -> Pixels:
+    whole = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
+    left, top, right, bottom = np.multiply(box, whole.size * 2).tolist()
+    return np.asarray(whole.resize(size, Image.Resampling.BICUBIC, (left, top, right, bottom)))
 
 
 def to_jpeg(picture: Image.Image, quality: int = 85, *, optimize: bool = False) -> bytes:
@@ -61,20 +78,35 @@ def jpeg_within(picture: Image.Image, most_bytes: int) -> bytes:
         picture = picture.resize(shrunk(picture.size, max(picture.size) * 0.8))
 
 
+def _within_pixels(size: Size, pixels: int) -> Size:
+    return shrunk(size, max(size) * math.sqrt(pixels / (size[0] * size[1])))
+
+
 def preview_size(size: Size) -> Size:
-    return shrunk(size, max(size) * math.sqrt(_PREVIEW_PIXELS / (size[0] * size[1])))
+    return _within_pixels(size, _PREVIEW_PIXELS)
 
 
 def preview(pixels: Pixels) -> bytes:
     picture = Image.fromarray(pixels)
-    for quality in (60, 40, 25, 12, 4):
-        if len(data := to_jpeg(picture, quality, optimize=True)) <= _PREVIEW_BYTES:
-            break
-    return data
+    coarseness = 0.5  # of the JPEG tables; 1 is quality 50
+    while True:
+        quality = max(int(100 - 50 * coarseness if coarseness < 1 else 50 / coarseness), 1)
+        data = to_jpeg(picture, quality, optimize=True)
+        if len(data) <= _PREVIEW_BYTES or quality == 1:
+            return data
+        # The size falls with about the 0.6th power, so the second try nearly always fits.
+        coarseness *= (1.05 * len(data) / _PREVIEW_BYTES) ** (1 / 0.6)
 
 
-def read_example(path: Path, size: Size | None) -> Pixels:
-    """A user's image file, upright, on white, at the encoder's size."""
+def tile_picture(jpeg: bytes) -> Image.Image:
+    """A preview at the size that it has on a contact sheet."""
+    picture = from_jpeg(jpeg)
+    picture.thumbnail(_within_pixels(picture.size, _TILE_PIXELS), reducing_gap=1)
+    return picture
+
+
+def read_example(path: Path) -> Pixels:
+    """A user's image file, upright and on white."""
     try:
         with Image.open(path, formats=_EXAMPLE_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
@@ -86,7 +118,7 @@ def read_example(path: Path, size: Size | None) -> Pixels:
             "or a moment of a video as video@time."
         ) from None
     flat = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
-    return np.array(flat.resize(size or shrunk(flat.size, 640), Image.Resampling.BILINEAR))
+    return np.asarray(flat)
 
 
 @cache
@@ -114,6 +146,10 @@ def sheet(tiles: Sequence[Tile | None], columns: int) -> Image.Image:
         if tile:
             left, top = place % columns * (width + _GAP), place // columns * height
             page.paste(tile.picture, (left, top + MARGIN))
+            if tile.box:
+                corners = np.multiply(tile.box, np.subtract(tile.picture.size * 2, 1))
+                corners += (left, top + MARGIN) * 2
+                ImageDraw.Draw(page).rectangle(corners.tolist(), outline=_ACCENT, width=2)
             for character in tile.label:
                 page.paste(_ACCENT if tile.marked else _INK, (left + 2, top + 1), _glyph(character))
                 left += _glyph(character).width

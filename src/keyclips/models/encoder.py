@@ -19,7 +19,9 @@ _MEASURED = "cb9f1fe801eb69e8"
 class ImageTower(Protocol):
     size: tuple[int, int] | None  # pictures are wanted at this size; None: in their own shape
 
-    def encode(self, pictures: Sequence[Pixels]) -> Floats: ...
+    def encode(self, pictures: Sequence[Pixels]) -> Floats:
+        """Shape (pictures, boxes, dimensions): all of `regions.BOXES`, or only the first, which
+        is the whole picture."""
 
 
 class TextTower(Protocol):
@@ -48,22 +50,23 @@ class Encoder:
         self.cache = settings.folder("models")
         self._device = settings.device
         self._lock = threading.Lock()
-        self._images: ImageTower | None = None
+        self._images: dict[str, ImageTower] = {}  # by device
         self._texts: TextTower | None = None
 
-    def images(self) -> ImageTower:
+    def images(self, device: str | None = None) -> ImageTower:
+        """On the device of the settings, unless one is named."""
         with self._lock:
-            if self._images is None:
-                device = resolve_device(self._device)
+            device = resolve_device(device or self._device)
+            if device not in self._images:
                 if self.measured and device == "cpu":
                     from keyclips.models.encoder_int8 import Int8Images
 
-                    self._images = Int8Images(self.folder, self.cache)
+                    self._images[device] = Int8Images(self.folder, self.cache)
                 else:
                     from keyclips.models.encoder_torch import TorchImages
 
-                    self._images = TorchImages(self.folder, device)
-            return self._images
+                    self._images[device] = TorchImages(self.folder, device)
+            return self._images[device]
 
     def texts(self) -> TextTower:
         """Always on the CPU: one short text takes less time than starting a GPU."""

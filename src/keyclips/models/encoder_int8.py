@@ -12,26 +12,20 @@ from tokenizers import Tokenizer
 
 from keyclips.arrays import Floats, Pixels, unit
 from keyclips.models.catalogue import cores
-from keyclips.models.conversions import load_converted
+from keyclips.models.onnx_session import open_session
 
-_GRAPH_VERSION = 1
+_GRAPH_VERSIONS = {"image": 2, "text": 1}
 
 
 def _session(
     folder: Path, cache: Path, tower: Literal["image", "text"], threads: int
 ) -> onnxruntime.InferenceSession:
-    def convert(draft: Path) -> None:
-        from keyclips.models.siglip_graph import build
+    def build() -> bytes:
+        from keyclips.models import siglip_graph
 
-        draft.write_bytes(build(folder / "model.safetensors", tower))
+        return siglip_graph.build(folder / "model.safetensors", tower)
 
-    def load(path: Path) -> onnxruntime.InferenceSession:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-
-    return load_converted(cache / f"siglip2-{tower}-{_GRAPH_VERSION}.onnx", convert, load)
+    return open_session(cache / f"siglip2-{tower}-{_GRAPH_VERSIONS[tower]}.onnx", build, threads)
 
 
 class Int8Images:
@@ -49,7 +43,7 @@ class Int8Images:
 
     def _encode_one(self, picture: Pixels) -> Floats:
         patches = picture.reshape(14, 16, 14, 48).swapaxes(1, 2).reshape(1, 196, 768)
-        return np.ravel(self._session.run(None, {"x": patches.astype(np.float32)})[0])
+        return np.asarray(self._session.run(None, {"x": patches.astype(np.float32)})[0][0])
 
 
 class Int8Texts:

@@ -10,6 +10,7 @@ import torch
 from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
 
 from keyclips.arrays import Floats, Pixels, unit
+from keyclips.models import regions
 from keyclips.models.hub import SAFELY
 from keyclips.models.precision import dtype_for
 
@@ -29,10 +30,13 @@ class TorchImages:
         self._device = device
         self.batch = 16 if device == "cpu" else 256
         self.size: tuple[int, int] | None = None
+        self._outside: torch.Tensor | None = None  # for each region, the patches that it ignores
         # SigLIP squashes a picture to a square, which the decoder's scaler can do on the way.
         if self.model.config.model_type == "siglip":
-            side = self.model.config.vision_config.image_size
-            self.size = (side, side)
+            vision = self.model.config.vision_config
+            self.size = (vision.image_size, vision.image_size)
+            if (grid := vision.image_size // vision.patch_size) >= regions.GRID:
+                self._outside = torch.from_numpy(~regions.patch_masks(grid)).to(device)
 
     def encode(self, pictures: Sequence[Pixels]) -> Floats:
         parts, done = [], 0
@@ -63,8 +67,18 @@ class TorchImages:
             inputs = self._processor(
                 list(pictures), input_data_format="channels_last", return_tensors="pt"
             ).to(self._device, dtype=self.model.dtype)
-        features = self.model.get_image_features(**inputs).pooler_output
+        output = self.model.get_image_features(**inputs)
+        if self._outside is None:
+            features = output.pooler_output[:, None]
+        else:
+            features = self._pooled_by_region(output.last_hidden_state, self._outside)
         return np.asarray(features.float().cpu().numpy())
+
+    def _pooled_by_region(self, patches: torch.Tensor, outside: torch.Tensor) -> Any:
+        head = self.model.vision_model.head
+        probes = head.probe.expand(len(patches), len(outside), -1)
+        pooled = head.attention(probes, patches, patches, attn_mask=outside, need_weights=False)[0]
+        return pooled + head.mlp(head.layernorm(pooled))
 
 
 class TorchTexts:

@@ -3,8 +3,9 @@
 import re
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import xxhash
@@ -21,30 +22,52 @@ _BLAND_SHARE = 0.5
 # Requests that name nothing visible. The encoder knows them in other languages too.
 _ABOUT_THE_WHOLE = (
     "summarize the video;what is this video about?;describe what happens in this video;"
-    "give an overview of the main points"
+    "give an overview of the main points;what happens?"
 )
-_LIKE_THOSE = 0.895
-
-# The scores at which a match begins and at which it is strong. Only SigLIP2 base was measured.
-_SIGLIP_SCALE = (0.078, 0.108)
-_CLIP_SCALE = (0.12, 0.16)
-_EXAMPLE_SCALE = (0.72, 0.85)
+_LIKE_THOSE = 0.89
+_LEAST_UNIT = 0.03
 
 _preparing = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Query:
-    vectors: Floats  # a frame scores its best against these; the first is the whole query
-    scale: tuple[float, float]
-    about_the_whole: bool = False
+class Scale(NamedTuple):
+    """The scores at which a match begins and is strong, which have the confidences 0 and 1."""
+
+    begins: float
+    strong: float
+
+    def _knots(self) -> tuple[Floats, Floats]:
+        """However narrow the weak band, confidence moves slowly outside it."""
+        far = 1000 * max(self.strong - self.begins, _LEAST_UNIT)
+        scores = np.array([self.begins - far, self.begins, self.strong, self.strong + far])
+        return scores, np.array([-1000.0, 0, 1, 1001])
 
     def confidence(self, scores: Floats) -> Floats:
-        """0 where a match begins and 1 where it is strong."""
-        return (scores - self.scale[0]) / (self.scale[1] - self.scale[0])
+        return np.asarray(np.interp(scores, *self._knots()))
 
     def score(self, confidence: Floats) -> Floats:
-        return self.scale[0] + confidence * (self.scale[1] - self.scale[0])
+        return np.asarray(np.interp(confidence, *self._knots()[::-1]))
+
+
+# For whole frames; with regions, see retrieval/thresholds.py. Only SigLIP2 base was measured.
+_SIGLIP_SCALE = Scale(0.078, 0.108)
+_CLIP_SCALE = Scale(0.12, 0.16)
+_EXAMPLE_SCALE = Scale(0.76, 0.85)
+
+
+@dataclass(frozen=True)
+class Query:
+    """A picture scores its best against the rows of one of the three. The first row stands for
+    the whole query."""
+
+    vectors: Floats  # for a track that has whole frames only
+    for_regions: Floats
+    for_crops: Floats
+    scale: Scale
+    plainness: float = 0  # its cosine to an average text: about 0.9 for one common noun
+    about_the_whole: bool = False
+    is_question: bool = False
+    is_example: bool = False
 
 
 def pieces(text: str, tower: TextTower) -> list[str]:
@@ -76,19 +99,17 @@ def _references(encoder: Encoder) -> tuple[Floats, Floats]:
 def prepare(encoder: Encoder) -> tuple[Floats, Floats]:
     """Load all that a query needs."""
     encoder.texts()
+    if encoder.measured:
+        encoder.images("cpu")  # for the closer look
     with _preparing:
         return _references(encoder)
-
-
-def _scale(encoder: Encoder) -> tuple[float, float]:
-    return _CLIP_SCALE if encoder.family == "clip" else _SIGLIP_SCALE
 
 
 def as_in_the_paper(encoder: Encoder, query: str, options: Sequence[str]) -> tuple[Floats, Query]:
     """Eq. 2's vector, with the options in the text, and the same vector set up to judge a match."""
     tower = encoder.texts()
     vector = unit(tower.encode(pieces(" ".join([query, *options]), tower)).sum(axis=0))
-    return vector, _debiased(encoder, vector[None], vector)
+    return vector, _debiased(encoder, vector[None])
 
 
 def for_search(encoder: Encoder, query: str, options: Sequence[str] = ()) -> Query:
@@ -96,22 +117,36 @@ def for_search(encoder: Encoder, query: str, options: Sequence[str] = ()) -> Que
     tower = encoder.texts()
     caption = f"a photo of {query.rstrip('.')}."
     whole = " ".join([query, *options])
-    if not options and not query.endswith(("?", "\uff1f")) and tower.count(caption) <= tower.limit:
-        vectors = tower.encode([caption])
-    elif tower.count(whole) <= tower.limit:
+    is_question = bool(options) or query.endswith(("?", "\uff1f"))
+    if not is_question and tower.count(caption) <= tower.limit:
+        # The caption helps most phrases, but spoils a bare word and another language.
+        return _debiased(encoder, tower.encode([caption]), tower.encode([query]))
+    if tower.count(whole) <= tower.limit:
         vectors = unit(tower.encode(list(dict.fromkeys([query, whole]))).sum(axis=0, keepdims=True))
     else:
         texts = pieces(query, tower) + (pieces(", ".join(options), tower) if options else [])
         parts = tower.encode(texts)
         vectors = np.vstack([unit(parts.sum(axis=0)), parts])
-    return _debiased(encoder, vectors, vectors[0])
+    return replace(_debiased(encoder, vectors), is_question=is_question)
 
 
-def _debiased(encoder: Encoder, vectors: Floats, meaning: Floats) -> Query:
+def _debiased(encoder: Encoder, vectors: Floats, as_typed: Floats | None = None) -> Query:
     bland, whole = prepare(encoder)
-    about_the_whole = encoder.measured and bool((whole @ meaning).max() >= _LIKE_THOSE)
-    return Query(vectors - _BLAND_SHARE * bland, _scale(encoder), about_the_whole)
+    as_typed = vectors if as_typed is None else as_typed
+    plainness = float(max(vectors[0] @ unit(bland), as_typed[0] @ unit(bland)))
+    like_a_summary = (whole @ as_typed[0]).max() >= max(_LIKE_THOSE, as_typed[0] @ unit(bland))
+    about_the_whole = encoder.measured and bool(like_a_summary)
+    both = (vectors + as_typed) / 2 - _BLAND_SHARE * bland
+    return Query(
+        vectors - _BLAND_SHARE * bland,
+        both,
+        both,
+        _CLIP_SCALE if encoder.family == "clip" else _SIGLIP_SCALE,
+        0 if about_the_whole else plainness,
+        about_the_whole,
+    )
 
 
-def for_example(vector: Floats) -> Query:
-    return Query(vector[None], _EXAMPLE_SCALE)
+def for_example(alone: Floats, in_place: Floats) -> Query:
+    """The example embedded by itself, and as a region of its picture."""
+    return Query(alone[None], in_place[None], alone[None], _EXAMPLE_SCALE, is_example=True)

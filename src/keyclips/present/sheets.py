@@ -1,6 +1,7 @@
 """Contact sheets, drawn from the stored previews."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from keyclips.clock import format_time
 from keyclips.media import images
 from keyclips.media.images import Tile
 from keyclips.results import Evidence
-from keyclips.states import State
+from keyclips.states import Match, State
 from keyclips.store import pictures
 from keyclips.store.database import Database
 from keyclips.store.tracks import Track
@@ -16,7 +17,12 @@ from keyclips.store.tracks import Track
 _SHEET_SIDE = 1568  # Claude scales anything larger down
 _SHEET_BYTES = 400_000
 
-Labelled = tuple[bytes, str, bool]  # a preview, its label, and whether to mark it
+
+class Labelled(NamedTuple):
+    jpeg: bytes
+    label: str
+    marked: bool = False
+    box: Sequence[float] | None = None
 
 
 def preview_at(db: Database, track: Track, time: float) -> tuple[float, bytes] | None:
@@ -31,7 +37,7 @@ def contact_sheet(groups: Sequence[Sequence[Labelled]]) -> list[bytes]:
     """One sheet, in which the previews of a group stand side by side; none if there are none."""
     if not (groups := [group for group in groups if group]):
         return []
-    decoded = [[Tile(images.from_jpeg(j), label, mark) for j, label, mark in g] for g in groups]
+    decoded = [[Tile(images.tile_picture(one.jpeg), *one[1:]) for one in g] for g in groups]
     across = max(map(len, decoded))
     width, height = np.max([tile.picture.size for g in decoded for tile in g], axis=0).tolist()
     columns, strip = images.grid_for(len(groups), (width * across, height), _SHEET_SIDE)
@@ -43,12 +49,16 @@ def contact_sheet(groups: Sequence[Sequence[Labelled]]) -> list[bytes]:
     return [images.jpeg_within(images.sheet(tiles, columns * across), _SHEET_BYTES)]
 
 
-def ranked_sheet(db: Database, wanted: Mapping[int, tuple[Track, float]]) -> list[bytes]:
-    """One preview for each rank, given as its track and time."""
-    previews = ((rank, preview_at(db, *where)) for rank, where in wanted.items())
-    return contact_sheet(
-        [[(p[1], f"#{rank}  {format_time(p[0])}", rank == 1)] for rank, p in previews if p]
-    )
+def ranked_sheet(
+    db: Database, wanted: Mapping[int, tuple[Track, float, Sequence[float] | None]]
+) -> list[bytes]:
+    """One preview for each rank, given as its track, its time and the box to outline."""
+    groups = []
+    for rank, (track, time, box) in wanted.items():
+        if preview := preview_at(db, track, time):
+            label = f"#{rank}  {format_time(preview[0])}"
+            groups.append([Labelled(preview[1], label, rank == 1, box)])
+    return contact_sheet(groups)
 
 
 def illustrate(db: Database, track: Track, result: Evidence) -> None:
@@ -63,7 +73,13 @@ def illustrate(db: Database, track: Track, result: Evidence) -> None:
         shown = {t: jpeg for t, jpeg in shown.items() if t in times} or dict([*shown.items()][:1])
         result.backdrop.previews.update(shown)
         peak = min(shown, key=lambda time: abs(time - clip.peak_seconds), default=None)
+        box = clip.box if clip.match is not Match.NONE or clip.rank == 1 else None
         groups.append(
-            [(jpeg, f"#{clip.rank}  {format_time(t)}", t == peak) for t, jpeg in shown.items()]
+            [
+                Labelled(
+                    jpeg, f"#{clip.rank}  {format_time(t)}", t == peak, box if t == peak else None
+                )
+                for t, jpeg in shown.items()
+            ]
         )
     result.images = contact_sheet(groups)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from keyclips.arrays import Box
 from keyclips.clock import format_time, parse_range, span_of
 from keyclips.errors import InputError
 from keyclips.jobs import status
@@ -15,7 +16,7 @@ from keyclips.results import WORDS_NOTICE, Backdrop, KeyClips
 from keyclips.retrieval import fusion
 from keyclips.retrieval.relevance import Curve, Relevance, Search
 from keyclips.retrieval.retriever import Retriever
-from keyclips.retrieval.verdict import Verdict, judge
+from keyclips.retrieval.verdict import Verdict, judge, picture_match, remarks
 from keyclips.runtime.caller import Caller
 from keyclips.selection import moments
 from keyclips.selection.lengths import Parameters
@@ -41,6 +42,7 @@ class Request:
     ranges: tuple[Range, ...]  # the span without what was excluded
     parameters: Parameters | None = None
     sources: tuple[str, ...] = ()
+    region: Box | None = None
 
     @property
     def as_in_the_paper(self) -> bool:
@@ -84,7 +86,7 @@ def _curve(retriever: Retriever, found: Relevance, request: Request) -> Curve:
 def _remarks(request: Request, verdict: Verdict) -> list[str]:
     if verdict.about_the_whole:
         return [_NAMELESS]
-    if verdict.match is Match.WEAK:
+    if verdict.match is Match.WEAK and not verdict.is_unproven:
         return [_WEAK]
     return [_GUESSES] * (verdict.match is Match.NONE and not request.as_in_the_paper)
 
@@ -93,12 +95,15 @@ def choose(retriever: Retriever, caller: Caller, own: VideoTracks, request: Requ
     video, paper = own.video, request.as_in_the_paper
     if paper and request.sources and PICTURE not in request.sources:
         raise InputError(f"{request.strategy} looks at pictures only. Leave sources out.")
+    if paper and request.region:
+        raise InputError(f"{request.strategy} looks at whole frames only. Leave region out.")
     search = Search(
         request.query,
         request.options,
         sources=request.sources,
         ranges=request.ranges,
         as_in_the_paper=paper,
+        region=request.region,
     )
     (found,) = retriever.retrieve(caller, [own], search)
     verdict, curve = judge(search, [found]), _curve(retriever, found, request)
@@ -110,7 +115,7 @@ def choose(retriever: Retriever, caller: Caller, own: VideoTracks, request: Requ
     elif not paper:
         fused = fusion.fuse(curve, found.hits)
         # A clip's score follows its rank, so words count in it as the cosine that they are worth.
-        scores = curve.query.score(fused.confidence)
+        scores = curve.scale.score(fused.confidence)
     selection = STRATEGIES[request.strategy].select(
         Candidates(
             line,
@@ -124,15 +129,21 @@ def choose(retriever: Retriever, caller: Caller, own: VideoTracks, request: Requ
     )
 
     notes = [*status.caveats(own, request.sources), *found.notes, *_remarks(request, verdict)]
+    notes += remarks(search, [found], verdict)
     is_calibrated = not found.pictures or retriever.encoder(caller).measured
     if not is_calibrated:
         notes.append("`match` has not been calibrated for this encoder.")
     matched = {hit.cue.text for hit in found.hits}
     with retriever.store.read() as db:
         clips = clips_of(db, own.words(request.sources), line, scores, selection, matched)
+    for clip, pick in zip(clips, selection.picks, strict=True):
+        clip.match = picture_match(fused.confidence[pick.peak])
+        seen = curve.confidence[pick.peak]
+        if not whole and (seen >= 0 or seen >= fused.confidence[pick.peak]):
+            clip.box = curve.box_at(pick.peak)
     stretches = [] if whole or paper else fusion.word_ranges(found)
     if not whole and not stretches and curve.confidence.max() >= 0:
-        stretches = moments.like_the_best(line.times, line.ends, curve.confidence)
+        stretches = moments.occurrences(line.times, line.ends, curve.confidence)
     if len(stretches) > _MOST_RANGES:
         notes.append(f"matching_ranges lists the first {_MOST_RANGES} of {len(stretches)}.")
     result = KeyClips(

@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from keyclips.jobs import status
 from keyclips.jobs.versions import VideoTracks
 from keyclips.present import segments, sheets
 from keyclips.results import WORDS_NOTICE, Moment, Moments
-from keyclips.retrieval.relevance import Relevance, Search
+from keyclips.retrieval.relevance import Curve, Relevance, Search
 from keyclips.retrieval.retriever import Retriever
-from keyclips.retrieval.verdict import judge, picture_match
+from keyclips.retrieval.verdict import judge, picture_match, remarks
 from keyclips.runtime.caller import Caller
 from keyclips.selection.moments import Stretch, best_moments
 from keyclips.selection.timeline import Range
@@ -20,9 +22,11 @@ from keyclips.tracks import PICTURE
 _SHEET_MOMENTS = 30
 
 
-def _moments_in(found: Relevance, limit: int) -> list[tuple[float, Moment]]:
-    """Each with its confidence, which `score` only rounds."""
-    video = found.tracks.video
+def _moments_in(
+    found: Relevance, search: Search, leader: Curve | None
+) -> list[tuple[float, Moment]]:
+    """Each with its confidence, which `score` only rounds. `leader` has the best picture of all."""
+    video, limit = found.tracks.video, search.limit
 
     def moment(
         stretch: Stretch, source: str, match: Match, text: str | None = None
@@ -40,11 +44,18 @@ def _moments_in(found: Relevance, limit: int) -> list[tuple[float, Moment]]:
         )
 
     moments = []
-    if curve := found.pictures:
+    if leader and (curve := found.pictures):
         line = curve.timeline
         confidence = curve.confidence - 1e-3 * ~line.embedded  # the peak is a frame that was seen
-        for stretch in best_moments(line.times, line.ends, confidence, limit):
-            moments.append(moment(stretch, PICTURE, picture_match(stretch.confidence)))
+        by_contrast = search.example is not None
+        for stretch in best_moments(
+            line.times, line.ends, confidence, limit, by_contrast=by_contrast
+        ):
+            # Thresholds follow each video's background, but the better likeness ranks first.
+            common = leader.scale.confidence(curve.scale.score(np.array(stretch.confidence)))
+            match = picture_match(stretch.confidence)
+            moments.append(moment(replace(stretch, confidence=float(common)), PICTURE, match))
+            moments[-1][1].box = curve.box_at(line.index_at(stretch.peak))
     for hit in found.hits[:limit]:
         stretch = Stretch(hit.cue.start, hit.cue.end, hit.peak, hit.confidence)
         moments.append(moment(stretch, hit.source, hit.match, hit.cue.text))
@@ -77,10 +88,13 @@ def find(
     found = retriever.retrieve(caller, [own for own in scope if own.video.id not in parts], search)
     for own in (own for own in scope if own.video.id in parts):
         found += retriever.retrieve(caller, [own], replace(search, ranges=parts[own.video.id]))
-    match, notes = judge(search, found).match, _caveats(scope, search)
+    verdict = judge(search, found)
+    notes = _caveats(scope, search) + remarks(search, found, verdict)
     notes += dict.fromkeys(note for own in found for note in own.notes)
+    curves = (own.pictures for own in found if own.pictures)
+    leader = max(curves, key=lambda curve: float(curve.scores.max()), default=None)
     ranked = sorted(
-        (pair for own in found for pair in _moments_in(own, search.limit)),
+        (pair for own in found for pair in _moments_in(own, search, leader)),
         key=lambda pair: -pair[0],
     )
     # Once something matches, the rest would only be noise. If nothing does, show the nearest.
@@ -92,10 +106,10 @@ def find(
 
     tracks = {own.video.id: own[PICTURE] for own in scope if PICTURE in own}
     wanted = {
-        rank: (tracks[moment.video_id], moment.peak_seconds)
+        rank: (tracks[moment.video_id], moment.peak_seconds, moment.box)
         for rank, moment in enumerate(moments[:_SHEET_MOMENTS], 1)
         if moment.video_id in tracks
     }
     with retriever.store.read() as db:
         images = sheets.ranked_sheet(db, wanted)
-    return Moments(match=match, moments=moments, notes=notes, images=images)
+    return Moments(match=verdict.match, moments=moments, notes=notes, images=images)

@@ -100,7 +100,7 @@ def overview(retriever: Retriever, own: VideoTracks, span: Range) -> Overview:
                 preview = sheets.preview_at(db, own[PICTURE], time)
             if preview:
                 chapter.frame_seconds = preview[0]
-                tiles.append([(preview[1], f"#{number}  {format_time(preview[0])}", False)])
+                tiles.append([sheets.Labelled(preview[1], f"#{number}  {format_time(preview[0])}")])
         found.append(chapter)
     notes = status.caveats(own)
     return Overview(

@@ -1,42 +1,127 @@
-"""Score a video's stored pictures against a query."""
+"""Score a video's stored pictures against a query: whole frames, their regions, and cut-outs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from keyclips.arrays import Floats
+from keyclips.arrays import Box, Floats, Ints
+from keyclips.models import regions
 from keyclips.models.queries import Query
-from keyclips.retrieval.relevance import Curve
 from keyclips.selection.timeline import Timeline
 from keyclips.store.pictures import Chunk
 
+_WHOLE_SHARE = 0.3  # of a sample's score; the rest is its best region's
+_USUAL_SHARE = 0.5
+_SHARED_CUT_OUT = 0.003  # the frame that was cut outranks the others that it stands for
 
-def timeline_of(chunks: Sequence[Chunk]) -> Timeline:
-    offsets = np.cumsum([0, *(len(chunk.vectors) for chunk in chunks)])
-    samples = np.concatenate([chunk.samples for chunk in chunks])
-    firsts = np.repeat(offsets[:-1], [len(chunk.samples) for chunk in chunks])
-    times = samples["time"].copy()
-    timeline = Timeline(
-        times=times,
-        seconds=samples["seconds"].copy(),
-        ends=np.minimum(samples["end"], np.append(times[1:], np.inf)[: len(times)]),
-        shots=np.cumsum(samples["cut"]) - samples["cut"],
-        on_grid=samples["on_grid"].copy(),
-        embedded=samples["embedded"].copy(),
-        rows=firsts + samples["row"],
-        close_ups=firsts + np.concatenate([chunk.closest_rows for chunk in chunks]),
-        vectors=np.concatenate([chunk.vectors for chunk in chunks], dtype=np.float32),
+
+@dataclass(frozen=True)
+class Pictures:
+    """Chunks of one track, joined. Their regions are too large to keep in memory."""
+
+    timeline: Timeline
+    rows: Mapping[int, slice]  # of each chunk's vectors
+    # For each blob that has a cut-out: when and where it is, and that cut-out's row.
+    blob_times: Floats
+    blob_boxes: Floats
+    blob_rows: Ints
+    cut_outs: Floats
+
+    @classmethod
+    def of(cls, chunks: Sequence[Chunk]) -> "Pictures":
+        offsets = np.cumsum([0, *(len(chunk.vectors) for chunk in chunks)]).tolist()
+        samples = np.concatenate([chunk.samples for chunk in chunks])
+        times = samples["time"].copy()
+        timeline = Timeline(
+            times=times,
+            seconds=samples["seconds"].copy(),
+            ends=np.minimum(samples["end"], np.append(times[1:], np.inf)[: len(times)]),
+            shots=np.cumsum(samples["cut"]) - samples["cut"],
+            on_grid=samples["on_grid"].copy(),
+            embedded=samples["embedded"].copy(),
+            rows=np.repeat(offsets[:-1], [len(c.samples) for c in chunks]) + samples["row"],
+            vectors=np.concatenate([chunk.vectors for chunk in chunks], dtype=np.float32),
+        )
+        blobs = [chunk.blobs[chunk.blobs["cut_out"] < len(chunk.cut_outs)] for chunk in chunks]
+        firsts = np.cumsum([0, *(len(chunk.cut_outs) for chunk in chunks)])
+        return cls(
+            # Two chunks may both hold the frame that is on screen at their border.
+            timeline.keep(times > np.maximum.accumulate(np.append(-1, times))[:-1]),
+            {c.number: slice(*offsets[at : at + 2]) for at, c in enumerate(chunks)},
+            np.concatenate([chunks[at].samples["time"][b["sample"]] for at, b in enumerate(blobs)]),
+            np.concatenate(blobs)["box"],
+            np.concatenate([firsts[at] + b["cut_out"] for at, b in enumerate(blobs)]),
+            np.concatenate([chunk.cut_outs for chunk in chunks], dtype=np.float32),
+        )
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Every array has one entry for each sample of the timeline."""
+
+    timeline: Timeline
+    scores: Floats
+    boxes: Floats  # where in the frame the score comes from
+    # The rest is None for a track without regions.
+    promise: Floats | None = None  # how much a closer look may find
+    settled: Floats | None = None  # the score of what was embedded by itself, and needs no look
+    scene: Floats | None = None  # the mean of the regions' scores
+
+
+def _best_cut_outs(
+    pictures: Pictures, line: Timeline, queries: Floats, region: Box | None
+) -> tuple[Floats, Floats]:
+    """Each sample's best cut-out: its score, or minus infinity, and its box."""
+    scores = (pictures.cut_outs @ queries.T).max(axis=1)[pictures.blob_rows]
+    scores -= _SHARED_CUT_OUT * (np.diff(pictures.blob_rows, prepend=-1) == 0)
+    places = np.minimum(np.searchsorted(line.times, pictures.blob_times), len(line) - 1)
+    wanted = line.times[places] == pictures.blob_times
+    if region:
+        wanted &= regions.share_inside(pictures.blob_boxes, region) >= 0.5
+    order = np.flatnonzero(wanted)[np.argsort(scores[wanted])]  # the best is assigned last
+    best, boxes = np.full(len(line), -np.inf), np.zeros((len(line), 4))
+    best[places[order]], boxes[places[order]] = scores[order], pictures.blob_boxes[order]
+    return best, boxes
+
+
+def by_frames(pictures: Pictures, line: Timeline, query: Query) -> Scored:
+    """For a track without regions."""
+    whole = np.max([line.relevance(row) for row in query.vectors], axis=0)
+    cut, boxes = _best_cut_outs(pictures, line, query.vectors, None)
+    # Of the frames that share a cut-out, the one that fits best as a whole leads.
+    scores = whole + 0.99 * np.maximum(cut - whole, 0)
+    return Scored(line, scores, np.where((cut > whole)[:, None], boxes, regions.BOXES[0]))
+
+
+def by_regions(
+    pictures: Pictures,
+    line: Timeline,
+    query: Query,
+    read: Mapping[int, Floats],
+    region: Box | None,
+) -> Scored:
+    """`read` has `Regions.products` for some chunks. The others count as whole frames."""
+    frames = line.vectors @ query.for_regions.T
+    parts = np.repeat(frames.max(axis=1, keepdims=True), len(regions.BOXES), axis=1)
+    is_read = np.zeros(len(frames), bool)
+    for number, added in read.items():
+        rows = pictures.rows[number]  # a chunk may have grown since these were counted
+        parts[rows, 1:] = (frames[rows, None] + added[: rows.stop - rows.start]).max(axis=2)
+        is_read[rows] = True
+    parts, is_read = parts[line.rows], is_read[line.rows]
+    allowed = regions.within(region)
+    scene, best = parts[:, allowed].mean(axis=1), parts[:, allowed].max(axis=1)
+    whole = parts[:, 0] if allowed[0] else (scene + best) / 2
+
+    # A part of the view that always looks a little like the query should not get every look.
+    usual = _USUAL_SHARE * np.median(parts[is_read] if is_read.any() else parts, axis=0)
+    unusual = np.where(allowed, parts - (usual - usual[allowed].mean()), -np.inf)
+    cut, cut_boxes = _best_cut_outs(pictures, line, query.for_crops, region)
+    boxes = np.where((cut > best)[:, None], cut_boxes, regions.locate(unusual))
+    scores, promise = (
+        (1 - _WHOLE_SHARE) * np.maximum(top, cut) + _WHOLE_SHARE * whole
+        for top in (best, unusual.max(axis=1))
     )
-    # Two chunks may both hold the frame that is on screen at their border.
-    return timeline.keep(times > np.maximum.accumulate(np.append(-1, times))[:-1])
-
-
-def score(timeline: Timeline, query: Query) -> Curve:
-    scores = np.max([timeline.closest_relevance(row) for row in query.vectors], axis=0)
-    return Curve(timeline, query, scores, query.confidence(scores))
-
-
-def score_as_in_the_paper(timeline: Timeline, vector: Floats, query: Query) -> Curve:
-    """`vector` gives Eq. 2's scores. `query` only judges whether anything matches."""
-    confidence = query.confidence(timeline.relevance(query.vectors[0]))
-    return Curve(timeline, query, timeline.relevance(vector), confidence)
+    settled = np.maximum(cut, whole if allowed[0] else -np.inf)
+    return Scored(line, scores, regions.clipped(boxes, region), promise, settled, scene)

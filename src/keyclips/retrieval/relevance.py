@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keyclips.arrays import Floats
+from keyclips.arrays import Box, Floats
 from keyclips.jobs.versions import VideoTracks
-from keyclips.models.queries import Query
+from keyclips.models.queries import Query, Scale
 from keyclips.retrieval.words import Hit
 from keyclips.selection.timeline import Range, Timeline
 
@@ -24,6 +24,7 @@ class Search:
     ranges: tuple[Range, ...] | None = None
     as_in_the_paper: bool = False  # Eq. 2 on whole frames at whole seconds, and nothing else
     limit: int = 10  # across videos, how many of the best moments must be found
+    region: Box | None = None  # the part of the frame to look in
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,21 @@ class Curve:
     """How well each sample of a timeline fits the query."""
 
     timeline: Timeline  # across many videos, only the minutes that could win
-    query: Query
     scores: Floats  # cosines
     confidence: Floats
+    scale: Scale  # between the two
+    boxes: Floats | None = None  # where in each frame the match is
+    has_regions: bool = False
+    about_the_whole: bool = False  # the query is like "summarise this video"
 
     @classmethod
     def flat(cls, timeline: Timeline) -> "Curve":
         """Nothing matches anywhere. Its scores are confidences."""
         low = np.full(len(timeline), -1.0)
-        return cls(timeline, Query(np.zeros((0, 0)), scale=(0, 1)), low, low)
+        return cls(timeline, low, low, Scale(0, 1))
+
+    def box_at(self, sample: int) -> list[float] | None:
+        return None if self.boxes is None else self.boxes[sample].round(3).tolist()
 
 
 @dataclass(frozen=True)

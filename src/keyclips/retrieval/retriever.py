@@ -11,7 +11,8 @@ from keyclips.errors import ForgottenError, KeyclipsError, MediaError
 from keyclips.jobs.versions import VideoTracks
 from keyclips.models import catalogue, queries
 from keyclips.models.encoder import Encoder, EncoderCache
-from keyclips.retrieval import fusion, pictures, shortlist
+from keyclips.retrieval import fusion, picture_search
+from keyclips.retrieval.pictures import Pictures
 from keyclips.retrieval.relevance import Curve, Relevance, Search
 from keyclips.retrieval.words import WordSearch
 from keyclips.runtime.caller import Caller
@@ -19,7 +20,7 @@ from keyclips.runtime.tasks import Task, Tasks
 from keyclips.selection.timeline import Timeline
 from keyclips.settings import Settings
 from keyclips.store import pictures as stored
-from keyclips.store.codes import Codes
+from keyclips.store.codes import Sketches
 from keyclips.store.database import Store
 from keyclips.store.tracks import Track
 from keyclips.tracks import PICTURE
@@ -34,8 +35,8 @@ class Retriever:
         self.words = WordSearch(settings, store, tasks)
         self._encoders = EncoderCache()
         # By track id, each with the revision that it was read at.
-        self._timelines: LRUCache[int, tuple[int, Timeline]] = LRUCache(4)
-        self._codes: LRUCache[int, tuple[int, Codes | None]] = LRUCache(100_000)
+        self._pictures: LRUCache[int, tuple[int, Pictures]] = LRUCache(4)
+        self._sketches: LRUCache[int, tuple[int, Sketches | None]] = LRUCache(100_000)
         self._lock = threading.Lock()
 
     def encoder(self, caller: Caller) -> Encoder:
@@ -62,28 +63,31 @@ class Retriever:
         return found
 
     def timeline(self, track: Track) -> Timeline:
-        def load() -> Timeline:
+        return self._all_pictures(track).timeline
+
+    def _all_pictures(self, track: Track) -> Pictures:
+        def load() -> Pictures:
             with self.store.read() as db:
                 chunks = stored.load(db, track.id)
             if not chunks:
                 raise ForgottenError
             if not any(len(chunk.samples) for chunk in chunks):
                 raise MediaError("No frame of this video could be decoded. Give a copy that plays.")
-            return pictures.timeline_of(chunks)
+            return Pictures.of(chunks)
 
-        return self._cached(self._timelines, track, load)
+        return self._cached(self._pictures, track, load)
 
     def drop(self, tracks: Iterable[Track]) -> None:
         with self._lock:
             for track in tracks:
-                self._timelines.pop(track.id, None)
-                self._codes.pop(track.id, None)
+                self._pictures.pop(track.id, None)
+                self._sketches.pop(track.id, None)
                 self.words.drop(track)
 
     def close(self) -> None:
         self.words.close()
         with self._lock:
-            for cache in (self._encoders, self._timelines, self._codes):
+            for cache in (self._encoders, self._pictures, self._sketches):
                 cache.clear()
 
     def _picture_curves(
@@ -96,34 +100,23 @@ class Retriever:
         if any(track.recipe != encoder.recipe for track in tracks):
             raise KeyclipsError("The encoder's weights have just changed. Call index_video again.")
         if search.as_in_the_paper:
-            vector, query = queries.as_in_the_paper(encoder, search.text or "", search.options)
-            line = self._timeline_within(tracks[0], search)
-            return {tracks[0].id: pictures.score_as_in_the_paper(line, vector, query)}
+            line = self.timeline(tracks[0])
+            return {tracks[0].id: picture_search.as_in_the_paper(encoder, line, search)}
         query = search.example or queries.for_search(encoder, search.text or "", search.options)
-        if len(scope) == 1:
-            return {tracks[0].id: pictures.score(self._timeline_within(tracks[0], search), query)}
 
-        def across_videos(task: Task[dict[int, Curve]]) -> dict[int, Curve]:
+        def curves(task: Task[dict[int, Curve]]) -> dict[int, Curve]:
+            # One video gets a score for every second. Of many, only the shortlist is read.
+            whole = {tracks[0].id: self._all_pictures(tracks[0])} if len(scope) == 1 else {}
             with self.store.read() as db:
-                codes = {
-                    track.id: found
-                    for track in tracks
-                    if (
-                        found := self._cached(
-                            self._codes, track, partial(stored.load_codes, db, track.id)
-                        )
-                    )
-                }
-                return shortlist.best_curves(db, codes, query, search.limit)
+                sketches = {}
+                for track in tracks:
+                    load = partial(stored.load_sketches, db, track.id)
+                    if found := self._cached(self._sketches, track, load):
+                        sketches[track.id] = found
+                return picture_search.curves(db, encoder, query, search, sketches, whole)
 
-        key = ("shortlist", query.vectors.tobytes(), search.limit, tuple(tracks))
-        return self._tasks.run(caller, key, "loading the library", across_videos)
-
-    def _timeline_within(self, track: Track, search: Search) -> Timeline:
-        line = self.timeline(track)
-        if search.as_in_the_paper and line.on_grid.any():
-            line = line.keep(line.on_grid)
-        return line.within(search.ranges) if search.ranges else line
+        wanted = (query.for_regions.tobytes(), search.ranges, search.region, len(scope))
+        return self._tasks.run(caller, (wanted, tuple(tracks)), "reading the index", curves)
 
     def _cached(self, cache: Cache[int, tuple[int, T]], track: Track, load: Callable[[], T]) -> T:
         with self._lock:

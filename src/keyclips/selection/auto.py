@@ -13,7 +13,7 @@ from keyclips.selection.timeline import Timeline
 _EVIDENCE_SHARE, _GUESS_SHARE = 7 / 8, 1 / 4
 _NEAR_MISS = -0.5
 _APART_SECONDS = 3.5  # closer anchors in one shot would share their frames
-_SAME_PICTURE = 0.985
+_SAME_PICTURE, _SAME_SCORE = 0.985, 1
 _LOOK_ALIKE = 0.9
 _CROWDING = 0.5
 _LONG_SHOT = 4  # samples
@@ -43,7 +43,10 @@ class _Anchors:
         self.free &= ~(near & (line.shots == line.shots[position]))
         likeness = line.likeness(position)
         # The same picture after something else is another occurrence, which a count needs.
-        self.repeated[_run_around(likeness >= min(_SAME_PICTURE, likeness[position]), position)] = 1
+        same = likeness >= min(_SAME_PICTURE, likeness[position])
+        # Something small hardly changes the picture, so its coming and going shows in the score.
+        same &= np.abs(self.confidence - self.confidence[position]) < _SAME_SCORE
+        self.repeated[_run_around(same, position)] = True
         self.crowding += _CROWDING * np.clip((likeness - _LOOK_ALIKE) / (1 - _LOOK_ALIKE), 0, 1)
 
     def follow_evidence(self, count: int, floor: float) -> None:

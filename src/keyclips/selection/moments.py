@@ -7,7 +7,11 @@ import numpy as np
 from keyclips.arrays import Floats
 
 _TOUCHING_SECONDS = 2.0
+_SHORTEST_SECONDS = 1.0  # samples are a second apart, so nothing shorter can be told
 _FALL = 0.7  # of confidence, by which a moment's edges may lie below its peak
+# Of the way from the usual confidence to the best: where an occurrence peaks, and where it ends.
+_PEAK_SHARE, _EDGE_SHARE = 0.75, 0.5
+_LEAST_RISE = 2.5  # something that is always in view does not rise, and must not be chopped up
 
 
 @dataclass(frozen=True)
@@ -18,40 +22,57 @@ class Stretch:
     confidence: float
 
 
-def _above(times: Floats, ends: Floats, confidence: Floats, floor: float) -> list[Stretch]:
+def stretches_above(times: Floats, ends: Floats, confidence: Floats, floor: float) -> list[Stretch]:
     high = np.flatnonzero(confidence >= floor)
     gaps = np.flatnonzero(times[high[1:]] - ends[high[:-1]] >= _TOUCHING_SECONDS) + 1
     stretches = []
     for run in np.split(high, gaps) if len(high) else ():
         peak = run[confidence[run].argmax()]
-        span = float(times[run[0]]), float(ends[run[-1]])
+        span = _span(times, ends, run[0], run[-1])
         stretches.append(Stretch(*span, float(times[peak]), float(confidence[peak])))
     return stretches
 
 
-def like_the_best(times: Floats, ends: Floats, confidence: Floats) -> list[Stretch]:
-    """In time order, every stretch that stands out from the background as the best one does."""
-    best, background = float(confidence.max()), float(np.percentile(confidence, 20))
-    return _above(times, ends, confidence, max(best - min(0.4 * (best - background), 1), 0))
+def _span(times: Floats, ends: Floats, first: int, last: int) -> tuple[float, float]:
+    """A sample just before a cut stands for an instant. It is widened back into its shot."""
+    end = float(min(max(ends[last], times[0] + _SHORTEST_SECONDS), ends[-1]))
+    return float(max(min(times[first], end - _SHORTEST_SECONDS), times[0])), end
 
 
-def best_moments(times: Floats, ends: Floats, confidence: Floats, count: int) -> list[Stretch]:
+def occurrences(times: Floats, ends: Floats, confidence: Floats) -> list[Stretch]:
+    """In time order, every stretch that stands out from the rest of the video as the best does."""
+    best = float(confidence.max())
+    rise = max(best - float(np.median(confidence)), _LEAST_RISE)
+    peak, edge = (best - (1 - share) * rise for share in (_PEAK_SHARE, _EDGE_SHARE))
+    stretches = stretches_above(times, ends, confidence, max(edge, min(best - _FALL, 0)))
+    return [stretch for stretch in stretches if stretch.confidence >= min(peak, 1 + best / 2)]
+
+
+def best_moments(
+    times: Floats, ends: Floats, confidence: Floats, count: int, *, by_contrast: bool = False
+) -> list[Stretch]:
     """Best first. Each takes in its neighbours that score nearly as well, and the flanks of a
-    better moment are not moments of their own."""
+    better moment are not moments of their own.
+
+    Every frame of a fixed camera is much like an example from it. `by_contrast` measures "nearly"
+    against the video's own spread, however small.
+    """
+    rise = float(confidence.max() - np.median(confidence))
+    fall = min(_FALL, max((1 - _EDGE_SHARE) * rise, 0.02)) if by_contrast else _FALL
     left = confidence.astype(float)
     joined = np.append(times[1:] - ends[:-1] < _TOUCHING_SECONDS, False)
     moments: list[Stretch] = []
     while len(moments) < count and len(left) and np.isfinite(left.max()):
         peak = int(left.argmax())
-        low = ~(left >= left[peak] - _FALL)
+        low = ~(left >= left[peak] - fall)
         before = np.flatnonzero(low[:peak] | ~joined[:peak])
         after = np.flatnonzero(np.append(low[peak + 1 :], True) | ~joined[peak:])
         first, last = (before[-1] + 1 if len(before) else 0), peak + after[0]
-        new = Stretch(float(times[first]), float(ends[last]), float(times[peak]), float(left[peak]))
+        new = Stretch(*_span(times, ends, first, last), float(times[peak]), float(left[peak]))
         left[first : last + 1] = -np.inf
         for at, old in enumerate(moments):
             if new.start - _TOUCHING_SECONDS < old.end and old.start - _TOUCHING_SECONDS < new.end:
-                if new.confidence >= old.confidence - _FALL:
+                if new.confidence >= old.confidence - fall:
                     span = min(old.start, new.start), max(old.end, new.end)
                     moments[at] = Stretch(*span, old.peak, old.confidence)
                 break

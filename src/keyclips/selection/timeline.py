@@ -22,7 +22,6 @@ class Timeline:
     on_grid: Flags  # False for a shot too short to touch a whole second
     embedded: Flags  # False while a look-alike's vector stands in
     rows: Ints  # its row in `vectors`
-    close_ups: Ints  # the row of a close-up of what changed in it, or else its own again
     vectors: Floats  # unit length
 
     def __len__(self) -> int:
@@ -33,18 +32,9 @@ class Timeline:
         scores: Floats = (self.vectors @ query)[self.rows]
         return scores
 
-    def closest_relevance(self, query: Floats) -> Floats:
-        """The same, or the cosine of the frame's close-up where that is higher."""
-        scores = self.vectors @ query
-        whole = scores[self.rows]
-        # Of the frames that share a close-up, the one that fits best as a whole leads.
-        best: Floats = whole + 0.99 * np.maximum(scores[self.close_ups] - whole, 0)
-        return best
-
     def likeness(self, sample: int) -> Floats:
-        """Each sample's cosine to this one. Close-ups tell two events in one view apart."""
-        scores: Floats = (self.vectors @ self.vectors[self.close_ups[sample]])[self.close_ups]
-        return scores
+        """Each sample's cosine to this one."""
+        return self.relevance(self.vectors[self.rows[sample]])
 
     def vectors_of(self, samples: Ints | Sequence[int]) -> Floats:
         return self.vectors[self.rows[samples]]
@@ -63,7 +53,6 @@ class Timeline:
             on_grid=self.on_grid[wanted],
             embedded=self.embedded[wanted],
             rows=self.rows[wanted],
-            close_ups=self.close_ups[wanted],
         )
 
     def within(self, ranges: Sequence[Range]) -> Self:

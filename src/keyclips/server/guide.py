@@ -5,8 +5,8 @@ Investigate videos on the user's machine, however long. The loop:
 1. index_video(path) once. Go on as soon as state is `searchable`; indexing continues behind you.
 2. select_key_clips(video, query) finds where something is seen, said or written. Describe what \
 would be visible ("red van at a gate"). With no query yet, call get_overview. With many videos, \
-call search_videos.
-3. Look at the contact sheet. get_clip_frames shows any range closely, or a crop of small text; \
+call search_videos. For "did anything happen?", call find_activity.
+3. Look at the contact sheet. get_clip_frames shows any range closely, or a clip's box as crop; \
 get_transcript gives the words.
 4. Narrow with start, end and exclude ("after that", "somewhere else") and select again.
 5. Answer from what you saw, with times, or let answer_question's local model do it.

@@ -1,20 +1,25 @@
-"""Vectors in chunks of one minute, and the small previews that contact sheets are drawn from."""
+"""Vectors in chunks of one minute, and the previews for contact sheets and closer looks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from keyclips.arrays import Floats, Ints
+from keyclips.arrays import Floats
 from keyclips.store import codes
+from keyclips.store.codes import Regions, Sketches
 from keyclips.store.database import Database
 
-PICTURE_SCHEMA: tuple[str, ...] = ()
+# `regions` is by far the largest. It goes last, so that reading the others stops before it.
+PICTURE_SCHEMA = (
+    "ALTER TABLE chunks ADD COLUMN blobs BLOB",
+    "ALTER TABLE chunks ADD COLUMN cut_outs BLOB",
+    "ALTER TABLE chunks ADD COLUMN regions BLOB",
+)
 
 CHUNK_SECONDS = 60
-NO_ROW = -1
 
 SAMPLE = np.dtype(
     [
@@ -28,6 +33,14 @@ SAMPLE = np.dtype(
         ("cut", "?"),  # a cut follows it
     ]
 )
+# Something that moves, in one sample.
+BLOB = np.dtype(
+    [
+        ("sample", "<i2"),
+        ("cut_out", "<i2"),  # its row in `cut_outs`, which is shorter until `complete`
+        ("box", "<f4", 4),
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -35,25 +48,30 @@ class Chunk:
     number: int
     level: int
     samples: NDArray[Any]  # of SAMPLE
-    vectors: Floats
-    close_ups: Ints | None = None  # for each sample, the row of a part of its frame, or NO_ROW
+    vectors: Floats  # of whole frames
+    blobs: NDArray[Any] = field(default_factory=lambda: np.zeros(0, BLOB))
+    cut_outs: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # their vectors
+    regions: Regions | None = None  # None if the encoder or the release gave none, or not read
 
-    @property
-    def closest_rows(self) -> Ints:
-        """For each sample, the row of its close-up if it has one, and else its own."""
-        rows: Ints = self.samples["row"]
-        if self.close_ups is None:
-            return rows
-        return np.where(self.close_ups == NO_ROW, rows, self.close_ups)
+
+def _sketch(chunk: Chunk) -> bytes:
+    frames = chunk.vectors.astype(np.float32)
+    parts = chunk.regions.vectors(frames) if chunk.regions else frames[:, None]
+    centre = parts.mean(axis=1)[chunk.samples["row"] if len(chunk.samples) else [0]].mean(axis=0)
+    everything = [part.reshape(-1, len(centre)) for part in (parts, chunk.cut_outs)]
+    return codes.sketch(np.concatenate(everything, dtype=np.float32), centre)
 
 
 def save(db: Database, track_id: int, chunk: Chunk, previews: Mapping[float, bytes]) -> None:
-    vectors = chunk.vectors.astype("<f2")
-    blobs = [chunk.samples.tobytes(), codes.pack(vectors), vectors.tobytes()]
-    close_ups = None if chunk.close_ups is None else chunk.close_ups.astype("<i2").tobytes()
     db.execute(
-        "INSERT OR REPLACE INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        [track_id, chunk.number, chunk.level, vectors.shape[1], *blobs, close_ups],
+        "INSERT OR REPLACE INTO chunks (track_id, number, level, dimensions, samples, codes, "
+        "vectors, blobs, cut_outs, regions) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [
+            *(track_id, chunk.number, chunk.level, chunk.vectors.shape[1]),
+            *(chunk.samples.tobytes(), _sketch(chunk), chunk.vectors.astype("<f2").tobytes()),
+            *(chunk.blobs.tobytes(), chunk.cut_outs.astype("<f2").tobytes()),
+            chunk.regions and chunk.regions.records.tobytes(),
+        ],
     )
     db.conn.executemany(
         "INSERT OR IGNORE INTO previews VALUES (?, ?, ?)",
@@ -61,31 +79,60 @@ def save(db: Database, track_id: int, chunk: Chunk, previews: Mapping[float, byt
     )
 
 
-def load(db: Database, track_id: int, number: int | None = None) -> list[Chunk]:
+def _close_ups(blob: bytes, vectors: Floats) -> tuple[NDArray[Any], Floats]:
+    """Version 1 kept its cut-outs among the frames' vectors, and did not record their boxes."""
+    rows = np.frombuffer(blob, "<i2")
+    used, numbers = np.unique(rows[rows >= 0], return_inverse=True)
+    pairs = zip(np.flatnonzero(rows >= 0), numbers, strict=True)
+    return np.array([(*pair, (0, 0, 1, 1)) for pair in pairs], BLOB), vectors[used]
+
+
+def load(
+    db: Database, track_id: int, number: int | None = None, *, with_regions: bool = False
+) -> list[Chunk]:
     """One chunk, or all of them in order. Vectors are float16."""
     first, last = (0, 2**62) if number is None else (number, number)
     rows = db.execute(
-        "SELECT number, level, dimensions, samples, vectors, close_ups FROM chunks "
+        "SELECT number, level, dimensions, samples, vectors, close_ups, blobs, cut_outs, "
+        f"{'regions' if with_regions else 'NULL'} FROM chunks "
         "WHERE track_id = ? AND number BETWEEN ? AND ? ORDER BY number",
         [track_id, first, last],
     )
-    return [
-        Chunk(
-            n,
-            level,
-            np.frombuffer(samples, SAMPLE),
-            np.frombuffer(blob, "<f2").reshape(-1, size),
-            np.frombuffer(close_ups, "<i2") if close_ups else None,
+    chunks = []
+    for at, level, size, samples, frames, close_ups, blobs, cut_outs, regions in rows:
+        vectors, small = (
+            np.frombuffer(x or b"", "<f2").reshape(-1, size) for x in (frames, cut_outs)
         )
-        for n, level, size, samples, blob, close_ups in rows
-    ]
+        moving = np.frombuffer(blobs or b"", BLOB), small
+        if close_ups:
+            moving = _close_ups(close_ups, vectors)
+        chunks.append(
+            Chunk(
+                at,
+                level,
+                np.frombuffer(samples, SAMPLE),
+                vectors,
+                *moving,
+                regions and Regions.read(regions, len(vectors), size),
+            )
+        )
+    return chunks
+
+
+def load_regions(db: Database, track_id: int, number: int) -> Regions | None:
+    row = db.execute(
+        "SELECT regions, length(vectors) / 2 / dimensions, dimensions FROM chunks "
+        "WHERE track_id = ? AND number = ?",
+        [track_id, number],
+    ).fetchone()
+    return Regions.read(*row) if row and row[0] else None
 
 
 def levels(db: Database, track_id: int) -> dict[int, int]:
     return dict(db.execute("SELECT number, level FROM chunks WHERE track_id = ?", [track_id]))
 
 
-def load_codes(db: Database, track_id: int) -> codes.Codes | None:
+def load_sketches(db: Database, track_id: int) -> Sketches | None:
     rows = db.execute(
         "SELECT number, codes, dimensions FROM chunks WHERE track_id = ? ORDER BY number",
         [track_id],

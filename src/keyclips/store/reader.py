@@ -14,7 +14,7 @@ class Reader:
 
     def chunk(self, track_id: int, number: int) -> Chunk | None:
         with self._store.read() as db:
-            return next(iter(pictures.load(db, track_id, number)), None)
+            return next(iter(pictures.load(db, track_id, number, with_regions=True)), None)
 
     def chunk_levels(self, track_id: int) -> dict[int, int]:
         with self._store.read() as db:

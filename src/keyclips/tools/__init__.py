@@ -7,6 +7,7 @@ from keyclips.tools.select_key_clips import select_key_clips
 from keyclips.tools.get_clip_frames import get_clip_frames
 from keyclips.tools.answer_question import answer_question
 from keyclips.tools.search_videos import search_videos
+from keyclips.tools.find_activity import find_activity
 from keyclips.tools.get_transcript import get_transcript
 from keyclips.tools.get_overview import get_overview
 from keyclips.tools.list_videos import list_videos
@@ -18,6 +19,7 @@ __all__ = [
     "TOOLS",
     "answer_question",
     "export_clip",
+    "find_activity",
     "forget_video",
     "get_clip_frames",
     "get_overview",

@@ -38,6 +38,7 @@ def answer_question(
     force: Annotated[bool, Field(description="Answer even if nothing matches")] = False,
     parameters: "Parameters | None" = None,
     sources: a.Sources = (),
+    region: a.Region = (),
 ) -> Answer:
     """Have a local vision model answer from the key clips and their words. Returns the answer,
     `choice` (zero-based, with options), the model, and the evidence: check it, as the model may be
@@ -59,6 +60,7 @@ def answer_question(
             *ranges,
             parameters,
             tuple(sources),
+            a.box(region),
         )
         parts = (library.jobs, library.retriever, library.answer_model)
         return library.tasks.run(

@@ -68,6 +68,20 @@ def _valid_range(text: str) -> str:
     return text
 
 
+def _numbers(value: object) -> object:
+    return json.loads(f"[{value.strip('[]() ')}]") if isinstance(value, str) else value
+
+
+def _valid_box(box: Sequence[float]) -> Sequence[float]:
+    if box and not (len(box) == 4 and 0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1):
+        raise ValueError("give left, top, right and bottom as fractions, such as [0.5, 0, 1, 0.5]")
+    return box
+
+
+def box(given: Sequence[float]) -> tuple[float, float, float, float] | None:
+    return (given[0], given[1], given[2], given[3]) if given else None
+
+
 def _one_of(names: Callable[[], Collection[str]]) -> GetPydanticSchema:
     """Like `Literal`, for names that come from a registry."""
 
@@ -106,4 +120,7 @@ StrategyName = Literal[
 Strategy = Annotated[StrategyName, Field(description="The others are the F2C paper's methods")]
 Sources = Annotated[Sequence[Annotated[str, _one_of(source_kinds)]], Listed]
 WordSources = Annotated[Sequence[Annotated[str, _one_of(word_kinds)]], Listed]
+Fractions = Annotated[Sequence[float], AfterValidator(_valid_box), BeforeValidator(_numbers)]
+Crop = Annotated[Fractions, Field(description="left, top, right, bottom as fractions")]
+Region = Annotated[Fractions, Field(description="Look only here: left, top, right, bottom, 0 to 1")]
 Wait = Annotated[float | None, Field(ge=0, description="Over MCP, 20 at most and by default")]

@@ -1,9 +1,7 @@
-import json
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import Field
 
 from keyclips.clock import parse_time, span_of
 from keyclips.results import FrameInfo, Frames
@@ -15,24 +13,6 @@ if TYPE_CHECKING:
     from keyclips.library import Library
 
 _FRAME_SIDE, _ONE_IMAGE_SIDE = 768, 1568
-
-
-def _numbers(value: object) -> object:
-    return json.loads(f"[{value.strip('[]() ')}]") if isinstance(value, str) else value
-
-
-def _box(box: Sequence[float]) -> Sequence[float]:
-    if box and not (len(box) == 4 and 0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1):
-        raise ValueError("give left, top, right and bottom as fractions, such as [0.5, 0, 1, 0.5]")
-    return box
-
-
-Crop = Annotated[
-    Sequence[float],
-    AfterValidator(_box),
-    BeforeValidator(_numbers),
-    Field(description="left, top, right, bottom as fractions"),
-]
 
 
 @tool(
@@ -53,7 +33,7 @@ def get_clip_frames(
     max_side: Annotated[
         int | None, Field(ge=16, le=8192, description="Pixels; 768, or 1568 for one image")
     ] = None,
-    crop: Crop = (),
+    crop: a.Crop = (),
     layout: Annotated[
         Literal["frames", "sheet"], Field(description="sheet: all in one image, cheaper")
     ] = "frames",
@@ -87,7 +67,7 @@ def get_clip_frames(
         notes.append(f"Clients take {limits.image_side} pixels a side; use crop for more detail.")
     look = stills.Look(
         max_side=min(side, limits.image_side),
-        crop=(crop[0], crop[1], crop[2], crop[3]) if crop else None,
+        crop=a.box(crop),
         as_sheet=layout == "sheet",
         labels=labels,
         most_frames=count,

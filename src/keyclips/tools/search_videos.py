@@ -39,9 +39,11 @@ def search_videos(
     folder: a.Place | None = None,
     after: a.After = None,
     before: a.Before = None,
+    region: a.Region = (),
+    crop: Annotated[a.Fractions, Field(description="The part of image to look for")] = (),
 ) -> Moments:
     """Find which videos show, say or display something, across the whole library in one call.
-    Returns moments, best first, and a contact sheet. `match` none means it is not there."""
+    Returns moments, best first, and a contact sheet. `match` none: probably not there."""
     from keyclips.jobs import waiting
     from keyclips.retrieval import moments
     from keyclips.retrieval.examples import example_query
@@ -49,6 +51,8 @@ def search_videos(
 
     if (query is None) == (image is None):
         raise InputError("Give either query (words) or image (an example), and not both.")
+    if crop and not image:
+        raise InputError("crop is the part of the example image. To search one part, use region.")
     words_only = bool(sources) and PICTURE not in sources
     if image and words_only:
         raise InputError("An image can only be matched with pictures. Leave sources out.")
@@ -70,9 +74,11 @@ def search_videos(
     if image:
         encoder = library.retriever.encoder(caller)
         example = example_query(
-            catalog, library.decoder, library.tasks, caller, encoder, str(image)
+            catalog, library.decoder, library.tasks, caller, encoder, str(image), a.box(crop)
         )
-    search = Search(query, example=example, sources=tuple(sources), limit=limit)
+    search = Search(
+        query, example=example, sources=tuple(sources), limit=limit, region=a.box(region)
+    )
     result = moments.find(library.retriever, caller, scope, search, wanted.parts)
     result.notes[:0] = wanted.notes + notes
     return result

@@ -38,12 +38,13 @@ def select_key_clips(
     preview: Annotated[bool, Field(description="Include the contact sheet")] = True,
     parameters: "Parameters | None" = None,
     sources: a.Sources = (),
+    region: a.Region = (),
 ) -> KeyClips:
     """Find where something is seen, said or written in one video. Returns short clips in time
-    order (rank 1 is best; the last ranks only add coverage), their words, and a contact sheet.
-    `match` none means it is not there. `matching_ranges` lists each occurrence, for counting.
-    Narrow with start ("after that"), end or exclude ("somewhere else"), then confirm with
-    get_clip_frames. Indexes the video if needed."""
+    order (rank 1 is best), their words, and a contact sheet. `match` none: probably not there, or
+    a clip that only adds coverage; weak: look before you say. `matching_ranges` are the likely
+    occurrences. Narrow with start ("after that"), end or exclude ("somewhere else"), then confirm
+    with get_clip_frames, giving a clip's `box` as crop. Indexes the video if needed."""
     from keyclips.jobs import waiting
     from keyclips.present.sheets import illustrate
     from keyclips.retrieval import key_clips
@@ -53,7 +54,14 @@ def select_key_clips(
         found = library.catalog.find(caller, str(video))
         ranges = key_clips.ranges_of(found, start, end, exclude)
         request = key_clips.Request(
-            query, tuple(options), budget, strategy, *ranges, parameters, tuple(sources)
+            query,
+            tuple(options),
+            budget,
+            strategy,
+            *ranges,
+            parameters,
+            tuple(sources),
+            a.box(region),
         )
         own = waiting.until_searchable(library.jobs, caller, found, sources=sources)
         result = key_clips.choose(library.retriever, caller, own, request).result

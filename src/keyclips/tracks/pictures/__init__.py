@@ -1,4 +1,4 @@
-"""The picture track: a vector and a preview for each second, in three passes."""
+"""The picture track: vectors and a preview for each second, in three passes."""
 
 from collections.abc import Generator
 
@@ -10,6 +10,7 @@ from keyclips.tracks.kind import Batch, Kind, Spec, Stage, Work
 
 class Pictures(Kind):
     name = "picture"
+    version = 2  # regions and cut-outs
     stages = (
         Stage(order=10, weight=0.02, share=0.15),  # to `searchable`
         Stage(order=30, weight=1, share=0.25),  # to `ready`

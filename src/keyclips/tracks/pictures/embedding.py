@@ -13,6 +13,7 @@ from keyclips.models.catalogue import cores, resolve_device
 from keyclips.models.encoder import EncoderCache, ImageTower
 from keyclips.runtime import child
 from keyclips.states import Outcome
+from keyclips.store.codes import Regions
 from keyclips.store.pictures import CHUNK_SECONDS, Chunk
 from keyclips.tracks.kind import Batch, RecipeChangedError, Work
 from keyclips.tracks.lanes import in_turn
@@ -92,17 +93,25 @@ def _drafts(
         for number, plan in zip(numbers, plans, strict=True):
             seen = zip(plan, islice(frames, len(plan)), strict=True)
             draft = method.draft(number, stored(number), seen)
-            if draft.changes:
-                changed = draft.samples["time"][[c.sample for c in draft.changes]].tolist()
+            if len(blobs := method.blobs_to_cut(draft)):
+                moving = draft.samples["time"][blobs["sample"]].tolist()
                 with FrameReader(work.path, work.info, pulse, threads) as again:
-                    method.add_close_ups(draft, again.frames_at(changed))
+                    method.add_cut_outs(draft, blobs, again.frames_at(moving))
             yield draft, reader.met_damage
 
 
 def _embedded(draft: Draft, tower: ImageTower, level: int) -> Chunk:
-    parts = [] if draft.known is None else [draft.known]
-    if draft.pictures or not parts:
+    old, pictures = draft.old, draft.pictures
+    if not old and not pictures:
         # A minute with nothing to decode is stored too, so that it is not tried for ever.
-        black = np.zeros((*(tower.size or (224, 224)), 3), np.uint8)
-        parts.append(tower.encode(draft.pictures or [black]))
-    return Chunk(draft.number, level, draft.samples, np.concatenate(parts), draft.close_ups)
+        pictures = [np.zeros((*(tower.size or (224, 224)), 3), np.uint8)]
+    frames, small = ([old.vectors], [old.cut_outs]) if old else ([], [])
+    regions = old.regions if old else None
+    if pictures or draft.cut_outs:
+        new, cut = np.split(tower.encode(pictures + draft.cut_outs), [len(pictures)])
+        frames.append(new[:, 0])
+        small.append(cut[:, 0])
+        if len(new) and new.shape[1] > 1:
+            regions = regions + Regions.of(new) if regions else Regions.of(new)
+    vectors, cut_outs = np.concatenate(frames), np.concatenate(small)
+    return Chunk(draft.number, level, draft.samples, vectors, draft.blobs, cut_outs, regions)

@@ -14,23 +14,30 @@ SPARSE_CUT = 35.0
 CUT_FLOOR = 14.0
 _SURE_CUT = 70.0
 _TIMES_THE_USUAL = 2.5
-STILL_FLOOR = 1.0
+_SLIDES = 0.1  # with fewer new frames than this share of the looks, each may be a new slide
+# For one block of a frame: the least and the most change that makes it new, and between them
+# the multiple of the root of its usual change.
+_BLOCK_FLOOR, _BLOCK_CEILING, _TIMES_THE_ROOT = 3.0, 60.0, 12
 _AGEING_SECONDS = 5
 _REPEAT_LEVELS = 5
 
 
-def outline(thumbnail: Pixels, *, coarse: bool = False) -> Floats:
-    """The thumbnail at half its size, or if `coarse` a quarter, which overlooks a shaking camera.
-    Scaled so that the Euclidean distance between two outlines is the RMS difference."""
-    cells = thumbnail.astype(np.float64)
-    for _ in range(1 + coarse):
-        cells = (cells[::2, ::2] + cells[::2, 1::2] + cells[1::2, ::2] + cells[1::2, 1::2]) / 4
+def _halved(thumbnails: Pixels | Floats) -> Floats:
+    x = thumbnails.astype(np.float64)
+    rows = x[..., ::2, :, :] + x[..., 1::2, :, :]
+    return (rows[..., ::2, :] + rows[..., 1::2, :]) / 4
+
+
+def outline(thumbnail: Pixels) -> Floats:
+    """The thumbnail at half its size, scaled so that the Euclidean distance between two outlines
+    is the RMS difference."""
+    cells = _halved(thumbnail)
     scaled: Floats = cells.ravel() / cells.size**0.5
     return scaled
 
 
-def distances(outlines: Sequence[Floats]) -> Floats:
-    rows = np.stack(outlines)
+def distances(outlines: Sequence[Floats] | Floats) -> Floats:
+    rows = np.asarray(outlines)
     lengths = (rows**2).sum(axis=1)
     squares = lengths[:, None] + lengths[None] - 2 * rows @ rows.T
     np.fill_diagonal(squares, 0)
@@ -48,17 +55,22 @@ def _usual(steps: Floats, reach: int) -> Floats:
     return np.asarray(np.median(windows, axis=1))
 
 
-def thresholds(between: Floats) -> Floats:
-    """How different each frame must be to count as new. A still camera notices a small change;
-    a shaking one notices only a large one."""
-    usual = _usual(np.append(np.diagonal(between, 1), 0), 5)
-    return np.asarray(np.maximum(np.minimum(3 * usual, 6 * np.sqrt(usual)), STILL_FLOOR))
+def local_novelty(thumbnails: Pixels, times: Floats) -> Floats:
+    """How new each frame (row) is beside each other (column). Above 1, it is worth embedding.
 
-
-def aged(between: Floats, times: Floats) -> Floats:
-    """Frames that are seconds apart differ in more than their colours show, up to twice as much."""
+    The most changed of twelve blocks decides, so something small is not averaged away. A block
+    that is usually still notices a small change, and one that is always moving only a large one.
+    """
+    cells = _halved(_halved(thumbnails))  # coarse enough to overlook a shaking camera
+    blocks = cells.reshape(-1, 3, 3, 4, 4, 3).transpose(1, 3, 0, 2, 4, 5).reshape(12, -1, 36) / 6
+    novelty = np.zeros((len(times), len(times)))
+    for between in map(distances, blocks):
+        usual = _usual(np.append(np.diagonal(between, 1), 0), 5)
+        threshold = np.clip(_TIMES_THE_ROOT * np.sqrt(usual), _BLOCK_FLOOR, _BLOCK_CEILING)
+        novelty = np.maximum(novelty, between / threshold[:, None])
+    # Frames that are seconds apart differ in more than their colours show, up to twice as much.
     apart = np.abs(times[:, None] - times) / _AGEING_SECONDS
-    return np.asarray(between * np.minimum(np.hypot(1, apart), 2))
+    return np.asarray(novelty * np.minimum(np.hypot(1, apart), 2))
 
 
 def sparse_threshold(between: Floats) -> float:
@@ -68,10 +80,9 @@ def sparse_threshold(between: Floats) -> float:
 
 
 def most_different_first(
-    between: Floats, threshold: Floats | float, known: Sequence[int], most: int | None = None
+    novelty: Floats, known: Sequence[int], most: int | None = None
 ) -> list[int]:
-    """Add the frame farthest from all embedded ones, until none is farther than its threshold."""
-    novelty = between / np.reshape(threshold, (-1, 1))
+    """Add the frame farthest from all embedded ones, until none is farther than 1."""
     chosen = [] if known else [0]
     nearest = novelty[:, [*known, *chosen]].min(axis=1)
     while nearest.max() > 1 and len(chosen) != most:
@@ -80,8 +91,17 @@ def most_different_first(
     return chosen
 
 
-def cuts(steps: Floats) -> Flags:
-    """Which steps between successive frames are jumps, and not the scene's own motion."""
+def cuts(steps: Floats, is_new_frame: Flags) -> Flags:
+    """Which steps between successive looks are jumps, and not the scene's own motion."""
+    if is_new_frame.sum() < _SLIDES * len(steps):
+        return _jumps(steps)
+    # A camera that records a frame every second or two moves far with each, and not in between.
+    found = np.zeros(len(steps), bool)
+    found[is_new_frame] = _jumps(steps[is_new_frame])
+    return found
+
+
+def _jumps(steps: Floats) -> Flags:
     if not len(steps):
         return np.zeros(0, bool)
     usual = _usual(steps, 4) if len(steps) > 4 else np.zeros(len(steps))

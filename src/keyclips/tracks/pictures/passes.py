@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from keyclips.arrays import Floats, Ints, Pixels
-from keyclips.media import images
+from keyclips.arrays import Floats, Pixels
+from keyclips.media import images, lighting
 from keyclips.media.picture import Frame
-from keyclips.store.pictures import CHUNK_SECONDS, NO_ROW, SAMPLE, Chunk
-from keyclips.tracks.pictures import close_ups, novelty
-from keyclips.tracks.pictures.close_ups import Change
+from keyclips.store.pictures import BLOB, CHUNK_SECONDS, SAMPLE, Chunk
+from keyclips.tracks.pictures import cut_outs, novelty
 
 Seen = Iterable[tuple[float, Frame | None]]
 
@@ -31,16 +30,16 @@ _JUST_AFTER = 0.02
 class Draft:
     number: int
     samples: NDArray[Any]
-    known: Floats | None  # the chunk's vectors so far; rows after these belong to `pictures`
+    old: Chunk | None  # its vectors are kept; rows after them belong to `pictures`
     pictures: list[Pixels] = field(default_factory=list)
     previews: dict[float, bytes] = field(default_factory=dict)
-    close_ups: Ints | None = None  # as in `Chunk`
-    changes: list[Change] = field(default_factory=list)  # still to be cut out
+    blobs: NDArray[Any] = field(default_factory=lambda: np.zeros(0, BLOB))
+    cut_outs: list[Pixels] = field(default_factory=list)  # those after the old chunk's
 
     def add(self, picture: Pixels) -> int:
         """The row that the picture's vector will have."""
         self.pictures.append(picture)
-        return (0 if self.known is None else len(self.known)) + len(self.pictures) - 1
+        return (len(self.old.vectors) if self.old else 0) + len(self.pictures) - 1
 
 
 @dataclass
@@ -62,6 +61,8 @@ def _whole_second(time: float) -> int:
 class Pass(ABC):
     """`size` is the encoder's input size, or None for the picture's own shape."""
 
+    most_cut_outs = cut_outs.MOST
+
     def __init__(self, end: float, size: tuple[int, int] | None) -> None:
         self._end, self._size = end, size
 
@@ -74,13 +75,23 @@ class Pass(ABC):
     @abstractmethod
     def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft: ...
 
-    def add_close_ups(self, draft: Draft, frames: Iterable[Frame | None]) -> None:
-        """`frames` are those of `draft.changes`, decoded again: they are too big to keep."""
-        draft.close_ups = np.full(len(draft.samples), NO_ROW)
-        for change, frame in zip(draft.changes, frames, strict=True):
-            if frame:
-                picture = close_ups.cut_out(frame, change.box, self._size or (336, 336))
-                draft.close_ups[change.shown_in] = draft.add(picture)
+    def blobs_to_cut(self, draft: Draft) -> NDArray[Any]:
+        """The first blob of each cut-out that this pass adds, in time order."""
+        firsts = np.unique(draft.blobs["cut_out"], return_index=True)[1]
+        done = len(draft.old.cut_outs) if draft.old else 0
+        return np.sort(draft.blobs[firsts[done : self.most_cut_outs]], order="sample")
+
+    def add_cut_outs(
+        self, draft: Draft, blobs: NDArray[Any], frames: Iterable[Frame | None]
+    ) -> None:
+        """`frames` are those of the blobs, decoded again: they are too big to keep."""
+        size = self._size or (336, 336)
+        black = np.zeros((*size, 3), np.uint8)
+        pictures = [
+            cut_outs.cut_out(frame, box, size) if frame else black
+            for box, frame in zip(blobs["box"], frames, strict=True)
+        ]
+        draft.cut_outs = [pictures[at] for at in np.argsort(blobs["cut_out"])]
 
     def _picture(self, frame: Frame) -> Pixels:
         return frame.rgb(self._size or images.shrunk(frame.size, 640))
@@ -126,9 +137,8 @@ class Sparse(Pass):
         if not (glimpses := list(looks.values())):
             return Draft(number, np.zeros(0, SAMPLE), None)
         between = novelty.distances([novelty.outline(g.thumbnail) for g in glimpses])
-        chosen = novelty.most_different_first(
-            between, novelty.sparse_threshold(between), [], _MOST_SPARSE
-        )
+        newness = between / novelty.sparse_threshold(between)
+        chosen = novelty.most_different_first(newness, [], _MOST_SPARSE)
 
         # Every whole second gets a sample, for which the last frame seen stands in.
         grid = np.arange(*self.span(number), dtype=float)
@@ -155,6 +165,7 @@ class Survey(Pass):
     def __init__(self, end: float, size: tuple[int, int] | None, *, everything: bool) -> None:
         super().__init__(end, size)
         self._everything = everything
+        self.most_cut_outs = cut_outs.MOST if everything else cut_outs.MOST_WHEN_READY
 
     @staticmethod
     def _known(old: Chunk | None) -> dict[float, int]:
@@ -191,7 +202,7 @@ class Survey(Pass):
     def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft:
         known = self._known(old)
         seconds, steps, candidates = self._look(seen, self.span(number)[1])
-        cuts = np.append(novelty.cuts(steps), False)
+        cuts = np.append(novelty.cuts(steps, np.diff(seconds) != 0), False)
         shots = np.cumsum(cuts) - cuts
         kept = {glimpse.time: look for look, glimpse in candidates.items() if glimpse.on_grid}
         sampled = {shots[look] for look in kept.values()}
@@ -215,7 +226,7 @@ class Survey(Pass):
                 )
                 samples["cut"][at] = True
                 samples["end"][at] = min(last_seen + _JUST_AFTER, samples["end"][at])
-        draft = Draft(number, samples, old.vectors if old else None)
+        draft = Draft(number, samples, old)
         if glimpses:
             self._assign_vectors(draft, glimpses, known)
         return draft
@@ -231,13 +242,11 @@ class Survey(Pass):
         rows = {int(twins[at]): known[g.time] for at, g in enumerate(glimpses) if g.time in known}
 
         thumbnails = np.stack([glimpse.thumbnail for glimpse in glimpses])
-        between = novelty.distances([novelty.outline(small, coarse=True) for small in thumbnails])
+        between = novelty.local_novelty(thumbnails, draft.samples["time"])
         new = [int(head) for head in heads if head not in rows]
         if not self._everything:
             order = novelty.most_different_first(
-                novelty.aged(between, draft.samples["time"])[np.ix_(heads, heads)],
-                novelty.thresholds(between)[heads],
-                np.searchsorted(heads, list(rows)).tolist(),
+                between[np.ix_(heads, heads)], np.searchsorted(heads, list(rows)).tolist()
             )
             new = heads[order].tolist()
         rows |= {head: draft.add(glimpses[head].picture) for head in new}
@@ -249,7 +258,9 @@ class Survey(Pass):
         ]
         draft.samples["embedded"] = np.isin(twins, owners)
         draft.previews = {glimpses[at].time: images.preview(glimpses[at].preview) for at in heads}
-        draft.changes = close_ups.find(thumbnails, between)
+        if len(heads) > 1:
+            small = {at: lighting.shrunk(glimpses[at].preview) for at in heads}
+            draft.blobs = cut_outs.find(np.stack([small[twin] for twin in twins]))
 
 
 class Rest(Pass):
@@ -265,7 +276,7 @@ class Rest(Pass):
 
     def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft:
         assert old
-        draft = Draft(number, old.samples.copy(), old.vectors, close_ups=old.close_ups)
+        draft = Draft(number, old.samples.copy(), old, blobs=old.blobs)
         for head, (_, frame) in zip(self._missing(old), seen, strict=True):
             if frame:
                 group = draft.samples["twin"] == head
