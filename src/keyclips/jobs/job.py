@@ -4,7 +4,9 @@ import time
 from collections.abc import Generator
 from contextlib import closing, suppress
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from keyclips.errors import MediaError, ModelError
 from keyclips.media.identity import content_id, stamp
@@ -17,6 +19,9 @@ from keyclips.store.reader import Reader
 from keyclips.store.tracks import SupersededError, Track
 from keyclips.tracks.kind import Batch, Kind, Work
 from keyclips.video import Video
+
+if TYPE_CHECKING:
+    from keyclips.models.embedder import Embedder
 
 
 class SourceAwayError(Exception):
@@ -58,6 +63,13 @@ def _current_info(store: Store, video: Video) -> MediaInfo:
     return info
 
 
+@lru_cache(maxsize=1)
+def _resident_embedder(settings: Settings) -> "Embedder":
+    from keyclips.jobs import word_indexes
+
+    return word_indexes.open_embedder(settings, lambda text: child.pulse())
+
+
 class Job:
     def __init__(self, settings: Settings, store: Store, kind: Kind, track: Track) -> None:
         self._settings, self._store, self._kind, self.track = settings, store, kind, track
@@ -92,7 +104,7 @@ class Job:
         with child.computing(), suppress(ModelError):
             index = word_indexes.load(self._store, self.track)
             if index.lacks_vectors:
-                embedder = word_indexes.open_embedder(self._settings, lambda text: child.pulse())
+                embedder = _resident_embedder(self._settings)
                 word_indexes.embed(self._store, self.track, index, embedder, child.pulse)
 
     def _say(self, activity: str) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from keyclips.arrays import Floats
+from keyclips.retrieval.passages import VERBATIM
 from keyclips.retrieval.relevance import Curve, Relevance, Search
 from keyclips.retrieval.terms import asks_for_speech
 from keyclips.retrieval.words import Hit
@@ -94,13 +95,14 @@ def fuse(pictures: Curve, hits: list[Hit]) -> Fused:
 
 
 def word_ranges(found: Relevance) -> list[Stretch]:
-    """Each time that the query's very words are said or shown. Empty if the pictures match as
-    well, since "a dog" is then to be counted where it is seen."""
+    """Each time that the source of the best words has the query's very words. Empty if the
+    pictures match as well, since "a dog" is counted where it is seen; a code is not."""
     ranges: list[Stretch] = []
-    if found.pictures and found.pictures.confidence.max() >= 1:
+    is_seen = found.pictures and found.pictures.confidence.max() >= 1
+    if not found.hits or (is_seen and found.hits[0].confidence < VERBATIM + 1):
         return ranges
-    for start, end in sorted(found.occurrences):
-        if ranges and start < ranges[-1].end:
+    for start, end in found.occurrences[found.hits[0].source]:
+        if ranges and start < ranges[-1].end - 0.01:
             ranges[-1] = replace(ranges[-1], end=max(end, ranges[-1].end))
         else:
             ranges.append(Stretch(start, end, start, found.hits[0].confidence))

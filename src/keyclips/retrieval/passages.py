@@ -13,6 +13,7 @@ import numpy as np
 from keyclips.arrays import Flags, Floats, Ints
 from keyclips.retrieval import speakers, terms
 from keyclips.retrieval.terms import Term
+from keyclips.selection.timeline import Range
 from keyclips.text.index import WordIndex, smoothed
 from keyclips.text.tokens import guess_languages
 
@@ -35,6 +36,7 @@ _WEAK_ODDS, _STRONG_ODDS = 19.5, 23.5
 _TRANSLATED_COVERAGE = 0.3  # what a query is credited with if its words cannot be in the track
 _NOT_STRONG, _HOPELESS = 0.9, -0.4
 _APART_SECONDS = 30
+_SHORT_QUERY = 3  # terms
 
 
 @dataclass(frozen=True)
@@ -66,14 +68,14 @@ class Scorer:
         self.index, self._query, self._options = index, query, options
         known = set(filter(None, index.speakers))
         self._speakers, names = (
-            speakers.named(query, known, self._is_said) if known else (set(), set())
+            speakers.named(query, known, self._is_said) if known else (set(), [])
         )
         rest = speakers.without(query, names)
         self._terms = terms.query_terms(rest, index.languages)
         # With nothing else to look for, a name is also found where it is said.
         self._name_only = bool(names) and not self._terms
         if not self._terms:  # or only small words: look for exactly those, in that order
-            self._terms = terms.phrase(" ".join(sorted(names)) or query, index.languages)
+            self._terms = terms.phrase(" ".join(names) or query, index.languages)
         self._pieces = [index.pieces_at(self._positions(term)) for term in self._terms]
         # Nothing resembles a code or a value: it is there or it is not.
         is_literal = all(term.exact for term in self._terms) or terms.is_quotation(query)
@@ -216,6 +218,10 @@ class Scorer:
     @cached_property
     def confidence(self) -> Floats:
         likeness = self._likeness()
+        if sum(term.weight >= 1 for term in self._terms) <= _SHORT_QUERY:
+            # Half of a short query makes a sentence look alike, but each of its words matters.
+            partial = (self.own_coverage > 0) & (self._coverage < _STRONG_COVERAGE)
+            likeness = np.where(partial, np.minimum(likeness, _NOT_STRONG), likeness)
         literal = (self._coverage - _WEAK_COVERAGE) / (_STRONG_COVERAGE - _WEAK_COVERAGE)
         # Above 1 it flattens, so that nothing reaches the query's very words.
         confidence = np.maximum(likeness, literal)
@@ -231,13 +237,19 @@ class Scorer:
             confidence = np.where(self._by_speaker, confidence, np.minimum(confidence, 1.5))
         return confidence
 
-    def peak(self, sentence: int) -> float:
-        """A moment of the sentence's rarest term, or else of its beginning."""
+    def _places(self, sentence: int) -> list[Range]:
+        """When the sentence has its rarest term, or else when it begins."""
         for term in np.argsort(-self._shares):
             if len(found := self._pieces[term][self._pieces[term]["sentence"] == sentence]):
-                return float(found["peak"][0])
-        pieces = self.index.pieces
-        return float(pieces["peak"][pieces["sentence"].searchsorted(sentence)])
+                break
+        else:
+            found = self.index.pieces[[self.index.pieces["sentence"].searchsorted(sentence)]]
+        return sorted(set(found[["start", "end"]].tolist()))
+
+    def peak(self, sentence: int) -> float:
+        """A little way into the sentence's best words."""
+        start, end = self._places(sentence)[0]
+        return start + min((end - start) / 2, 2)
 
     def best(self, allowed: Flags, count: int) -> list[tuple[int, float]]:
         """Sentences in different places, best first, each with its confidence.
@@ -256,7 +268,7 @@ class Scorer:
             free &= distance > np.where(wins, min(apart, _NEAR_SECONDS), apart)
         return list(zip(chosen, np.sort(confidence[chosen])[::-1].tolist(), strict=True))
 
-    def occurrences(self, allowed: Flags) -> list[tuple[float, float]]:
+    def occurrences(self, allowed: Flags) -> list[Range]:
         """When the query's very words are said or shown, in time order."""
-        verbatim = allowed & (self.confidence >= VERBATIM)
-        return sorted(self.index.sentences[["start", "end"]][verbatim].tolist())
+        verbatim = np.flatnonzero(allowed & (self.confidence >= VERBATIM)).tolist()
+        return sorted(place for sentence in verbatim for place in self._places(sentence))

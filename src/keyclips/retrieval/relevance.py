@@ -3,8 +3,8 @@
 Confidence is the scale that all sources share: 0 is where a match begins, and 1 where it is strong.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -54,5 +54,6 @@ class Relevance:
     tracks: VideoTracks
     pictures: Curve | None
     hits: list[Hit]  # best first
-    occurrences: Sequence[Range] = ()  # of the query's very words
+    # For each source of words, when it has the query's very words.
+    occurrences: Mapping[str, Sequence[Range]] = field(default_factory=dict)
     notes: Sequence[str] = ()

@@ -1,6 +1,6 @@
 """Which of a transcript's speakers a query names."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import regex
 
@@ -13,14 +13,14 @@ def _words(text: str) -> list[str]:
     return [tokens.folded(word) for word in tokens.plain_words(text)]
 
 
-def without(query: str, names: set[str]) -> str:
+def without(query: str, names: Collection[str]) -> str:
     """`names` are folded words."""
-    return " ".join(w for w in query.split() if not (_words(w) and names.issuperset(_words(w))))
+    return " ".join(w for w in query.split() if not (_words(w) and set(_words(w)).issubset(names)))
 
 
 def named(
     query: str, speakers: Iterable[str], is_said: Callable[[str], bool]
-) -> tuple[set[str], set[str]]:
+) -> tuple[set[str], list[str]]:
     """The speakers, and the folded words of the query that name them.
 
     A part of a name is enough if it has a capital or is never said: "Priya" names Priya Shah,
@@ -39,4 +39,4 @@ def named(
     }
     best = max((len(parts.intersection(name)) for name in names.values()), default=0)
     partly = {who for who, name in names.items() if 0 < len(parts.intersection(name)) == best}
-    return whole | partly, used | parts
+    return whole | partly, [word for word in asked.split() if word in used | parts]

@@ -9,10 +9,16 @@ from keyclips.text import tokens
 from keyclips.text.tokens import FUNCTION_WORDS, Forms, Languages, Word
 
 _QUOTED = regex.compile(r'["“„«「]([^"“”„«»「」]+)["”“»」]')
-# "Where does he explain" asks for something spoken, and says nothing of what.
+# "Where does he explain" asks for something spoken, and says nothing of what. A sign that "says"
+# something is seen, so the subject must be a person.
+_PERSON = (
+    r"(?:s?he|they|we|you|(?:some|any)(?:one|body)|(?-i:\p{Lu}\w*(?: \p{Lu}\w*)?)|the "
+    r"(?:speaker|presenter|narrator|lecturer|teacher|instructor|host|man|woman|group|team))"
+)
 _ASKS_FOR_SPEECH = regex.compile(
-    r"(?i)^(?:(?:where|when|at what \w+) )?(?:(?:does|do|did) )(?:\w+ ){1,3}?"
-    r"(?:explain|mention|discuss|describe|say|talk|speak)(?: about)? (?=\S)"
+    r"(?i)^(?:(?:where|when|what|at what \w+|how|how often|how many times) )?(?:does|do|did) "
+    rf"{_PERSON} (?:explain|mention|discuss|describe|(?:say|talk|speak) about|say) (?=\S)"
+    r"|^(?:where|when) (?:is|are|was|were) (?=.* (?:explained|mentioned|discussed)\??$)"
 )
 _HIRAGANA = regex.compile("[\u3041-\u309f]")
 # Words that ask, or that speak of the video and not of what is in it.

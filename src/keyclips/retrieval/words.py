@@ -70,7 +70,7 @@ class Found:
     """In one video."""
 
     hits: list[Hit] = field(default_factory=list)  # best first
-    occurrences: list[Range] = field(default_factory=list)  # of the query's very words
+    occurrences: dict[str, list[Range]] = field(default_factory=dict)  # by source
     notes: Sequence[str] = ()
 
 
@@ -137,7 +137,7 @@ class WordSearch:
             own, allowed = found[track.video_id], _within(scorer.index, search.ranges)
             best = scorer.best(allowed, max(search.limit, _LEAST_HITS))
             own.hits = _merged(own.hits, [_hit(track, scorer, *pair) for pair in best])
-            own.occurrences += scorer.occurrences(allowed)
+            own.occurrences[track.kind] = scorer.occurrences(allowed)
         return [found[own.video.id] for own in scope]
 
     def drop(self, track: Track) -> None:
@@ -160,7 +160,8 @@ class WordSearch:
 
         tracks = [track for track in tracks if len(self._index(track))]
         embed, notes = None, []
-        if any(len(self._index(t).embedded) and scorer(t, None).topic for t in tracks):
+        has_meaning = (len(self._index(t).embedded) and scorer(t, None).topic for t in tracks)
+        if not search.as_in_the_paper and any(has_meaning):
             # Half of what an MCP call has left is kept for the rest of it.
             patience = min((caller.deadline() - time.monotonic()) / 2, _PATIENCE_SECONDS)
             deadline = time.monotonic() + max(patience, 2)

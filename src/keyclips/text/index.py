@@ -15,12 +15,12 @@ from keyclips.results import Cue
 from keyclips.text import sentences, tokens
 from keyclips.text.tokens import Forms, Languages
 
-_VERSION = 1  # raise it when tokens, sentences or vectors change, and stored indexes are rebuilt
+_VERSION = 2  # raise it when tokens, sentences or vectors change, and stored indexes are rebuilt
 _CONTEXT_SECONDS = 10  # a neighbour this far away counts 1/e as much as the sentence itself
 _RIDGE = 0.006  # a direction in which a track's vectors vary less than this is not magnified
 _SENTENCE = np.dtype([("start", "f8"), ("end", "f8"), ("at", "f8"), ("seconds", "f4")])
 _POSTING = np.dtype([("form", "u4"), ("position", "u4")])
-_PIECE = np.dtype([("position", "u4"), ("sentence", "u4"), ("peak", "f8")])
+_PIECE = np.dtype([("position", "u4"), ("sentence", "u4"), ("start", "f8"), ("end", "f8")])
 _FILLERS = regex.compile(r"(?i)\b(?:uh-huh|u+h+m*|um+|m+-?h+m+|mm+|hm+|erm)\b[,.]? ?")
 _PROSE = regex.compile(r"^[\p{L}\p{M}\p{N}\s\p{Pd},.:?!'’\"%$€£&/•·、。，]+$")  # noqa: RUF001
 
@@ -164,9 +164,13 @@ def _weight(sentence: sentences.Sentence, *, on_screen: bool) -> float:
 
 
 def _language_reader(cues: Sequence[Cue]) -> Callable[[Cue], Languages]:
-    untagged = " ".join(cue.text for cue in cues if not cue.language)
+    def tagged(cue: Cue) -> Languages:
+        code = (cue.language or "").lower().split("-")[0]
+        return (code,) if len(code) == 2 else ()
+
+    untagged = " ".join(cue.text for cue in cues if not tagged(cue))
     guessed = tokens.guess_languages(untagged) if untagged else ()
-    return lambda cue: (cue.language.lower().split("-")[0],) if cue.language else guessed
+    return lambda cue: tagged(cue) or guessed
 
 
 def build(cues: Sequence[Cue], revision: int, *, on_screen: bool) -> WordIndex:
@@ -180,7 +184,7 @@ def build(cues: Sequence[Cue], revision: int, *, on_screen: bool) -> WordIndex:
         at = first.start if on_screen else (first.start + last.end) / 2
         rows.append((first.cue.start, last.cue.end, at, _weight(sentence, on_screen=on_screen)))
         for piece in sentence:
-            pieces.append((position, number, piece.start + min((piece.end - piece.start) / 2, 2)))
+            pieces.append((position, number, piece.start, piece.end))
             for forms in tokens.tokens(piece.text, languages_of(piece.cue)):
                 postings += [(form, position) for form in _hashes(forms)]
                 position += 1
