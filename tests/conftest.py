@@ -34,6 +34,12 @@ def _no_user_settings():
         yield
 
 
+@pytest.fixture(autouse=True)
+def _no_word_model_in_the_quick_tier(request, monkeypatch):
+    if not request.node.get_closest_marker("models"):
+        monkeypatch.setenv("KEYCLIPS_WORD_MODEL", "off")
+
+
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
     """The real SigLIP2, converted once for all the tests."""

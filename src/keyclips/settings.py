@@ -103,6 +103,11 @@ class Settings(BaseSettings):
     speech_model: ModelName = Field(
         default="auto", description="A Whisper checkpoint (hub name or folder), or `off`."
     )
+    word_model: ModelName = Field(
+        default="auto",
+        description="A folder with a copy of the model that finds words by their meaning, or "
+        "`off` to match them only as written.",
+    )
     screen_text: bool = Field(default=True, description="Whether to read text on the screen.")
     token: SecretStr | None = Field(
         default=None, description="The bearer token that `serve --http` demands."

@@ -39,7 +39,9 @@ class Report(BaseModel):
 
 
 def _models(settings: Settings) -> dict[str, str]:
-    names = {"encoder": catalogue.encoder_name(settings), "words": catalogue.GRANITE}
+    names = {"encoder": catalogue.encoder_name(settings)}
+    if embedder := catalogue.embedder_name(settings):
+        names["words"] = embedder
     if not settings.answer_url:
         names["answers"] = catalogue.answerer_name(settings)
     if settings.speech_model != "off" and extras.installed()["speech"]:

@@ -18,7 +18,7 @@ from keyclips.store import blobs, tracks, words
 from keyclips.store.database import Store
 from keyclips.store.tracks import Track
 from keyclips.text.index import WordIndex, build
-from keyclips.tracks import SCREEN
+from keyclips.tracks import SPOKEN
 
 if TYPE_CHECKING:
     from keyclips.models.embedder import Embedder
@@ -30,9 +30,8 @@ _failures: TTLCache[str, str] = TTLCache(1, ttl=300)
 
 
 def open_embedder(settings: Settings, report: hub.Report) -> "Embedder":
-    from keyclips.models.embedder import Embedder
-
-    name = catalogue.GRANITE
+    if not (name := catalogue.embedder_name(settings)):
+        raise ModelError("KEYCLIPS_WORD_MODEL is off.")
     if (failure := _failures.get(name)) and not hub.on_disk(name):
         raise ModelError(failure)
     try:
@@ -40,6 +39,8 @@ def open_embedder(settings: Settings, report: hub.Report) -> "Embedder":
     except ModelError as error:
         _failures[name] = str(error)
         raise
+    from keyclips.models.embedder import Embedder
+
     return Embedder(folder, settings.folder("models"))
 
 
@@ -63,7 +64,7 @@ def load(store: Store, track: Track) -> WordIndex:
         return stored
     with store.read() as db:
         cues = [cue for _, cue in words.between(db, [track.id], -math.inf, math.inf)]
-    index = build(cues, track.revision, on_screen=track.kind == SCREEN)
+    index = build(cues, track.revision, on_screen=track.kind not in SPOKEN)
     if stored is None or stored.vectors is None:  # else `embed` has a use for the stale one
         _save(store, track, index)
     return index

@@ -77,6 +77,10 @@ def answerer_name(settings: Settings) -> str:
     return answerer_for(accelerator_gb(resolve_device(settings.device)))
 
 
+def embedder_name(settings: Settings) -> str | None:
+    return {"auto": GRANITE, "off": None}.get(settings.word_model, settings.word_model)
+
+
 def speech_name(wanted: str, device: str) -> str:
     if wanted != "auto":
         return wanted

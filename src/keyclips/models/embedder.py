@@ -11,10 +11,13 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from keyclips.arrays import Floats, unit
+from keyclips.errors import ModelError
 from keyclips.models import hub
-from keyclips.models.catalogue import cores
+from keyclips.models.catalogue import GRANITE, cores
 from keyclips.models.onnx_session import open_session
 
+# Stored vectors and `match` belong to these very weights.
+_FINGERPRINT = "254826be049c6534"
 _GRAPH_VERSION = 1
 _MOST_TOKENS = 512
 _SMALL_TALK = (
@@ -38,7 +41,9 @@ class Embedder:
     """One text a run and one run a core, so a vector never depends on the rest of its batch."""
 
     def __init__(self, folder: Path, cache: Path) -> None:
-        graph = cache / f"embedder-{hub.fingerprint(folder)}-{_GRAPH_VERSION}.onnx"
+        if hub.fingerprint(folder) != _FINGERPRINT:
+            raise ModelError(f"{folder} is not a copy of {GRANITE}. Check KEYCLIPS_WORD_MODEL.")
+        graph = cache / f"embedder-{_FINGERPRINT}-{_GRAPH_VERSION}.onnx"
         self._session = open_session(graph, partial(_build, folder), threads=1)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()

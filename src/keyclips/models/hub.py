@@ -96,8 +96,8 @@ def _download(name: str, report: Report, stall_seconds: float, files: Sequence[s
 def _not_downloaded(name: str, cause: str) -> ModelError:
     return ModelError(
         f"The model {name} could not be downloaded ({cause}). Check its name, the network and "
-        "free disk space, or set KEYCLIPS_ENCODER, KEYCLIPS_ANSWER_MODEL or "
-        "KEYCLIPS_SPEECH_MODEL to a local folder; then ask again."
+        "free disk space, or set KEYCLIPS_ENCODER, KEYCLIPS_ANSWER_MODEL, KEYCLIPS_SPEECH_MODEL "
+        "or KEYCLIPS_WORD_MODEL to a local folder; then ask again."
     )
 
 

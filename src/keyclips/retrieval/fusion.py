@@ -12,7 +12,7 @@ from keyclips.retrieval.terms import asks_for_speech
 from keyclips.retrieval.words import Hit
 from keyclips.selection.moments import Stretch
 from keyclips.selection.timeline import Timeline
-from keyclips.tracks import SCREEN
+from keyclips.tracks import SCREEN, SPOKEN
 
 _MOST_HITS = 40
 _NOT_STRONG = 0.9
@@ -51,7 +51,7 @@ def weigh(found: Relevance, search: Search) -> Relevance:
     written = [hit for hit in found.hits if hit.source == SCREEN]
     heard = spoken[0].confidence if spoken else -1
     has_speech = any(
-        t.kind != SCREEN and t.revision and not t.is_empty
+        t.kind in SPOKEN and t.revision and not t.is_empty
         for t in found.tracks.words(search.sources).values()
     )
     wants_speech = has_speech and asks_for_speech(search.text or "")

@@ -26,7 +26,7 @@ from keyclips.states import Match
 from keyclips.store.database import Store
 from keyclips.store.tracks import Track
 from keyclips.text.index import WordIndex
-from keyclips.tracks import SCREEN
+from keyclips.tracks import SPOKEN
 
 if TYPE_CHECKING:
     from keyclips.models.embedder import Embedder
@@ -35,10 +35,7 @@ if TYPE_CHECKING:
 _LEAST_HITS = 40
 _CACHED_SENTENCES = 400_000  # about 350 hours of speech, and 250 MB
 _PATIENCE_SECONDS = 15  # for vectors that are not there yet
-_NO_EMBEDDER = (
-    f"Words were matched only as written, not by meaning: {catalogue.GRANITE} could not be "
-    "downloaded. `keyclips doctor --fetch` tries again, and says why."
-)
+_NO_EMBEDDER = "Words were matched only as written, not by their meaning. {}"
 _NO_VECTORS_YET = (
     "Some words were matched only as written, as their meaning is still being indexed. Ask again."
 )
@@ -92,7 +89,7 @@ def _merged(hits: list[Hit], others: list[Hit]) -> list[Hit]:
     """Best first. Speech and its subtitles say the same thing, which is one hit."""
 
     def repeats(hit: Hit, better: Hit) -> bool:
-        spoken = SCREEN not in (hit.source, better.source) and hit.source != better.source
+        spoken = {hit.source, better.source} == set(SPOKEN)
         return spoken and better.cue.start <= hit.peak < better.cue.end
 
     merged: list[Hit] = []
@@ -161,7 +158,8 @@ class WordSearch:
         tracks = [track for track in tracks if len(self._index(track))]
         embed, notes = None, []
         has_meaning = (len(self._index(t).embedded) and scorer(t, None).topic for t in tracks)
-        if not search.as_in_the_paper and any(has_meaning):
+        is_wanted = catalogue.embedder_name(self._settings) and not search.as_in_the_paper
+        if is_wanted and any(has_meaning):
             # Half of what an MCP call has left is kept for the rest of it.
             patience = min((caller.deadline() - time.monotonic()) / 2, _PATIENCE_SECONDS)
             deadline = time.monotonic() + max(patience, 2)
@@ -171,8 +169,8 @@ class WordSearch:
                 self._add_vectors(caller, tracks, embedder, deadline)
             except UnfinishedError:
                 notes = [_NO_VECTORS_YET]
-            except ModelError:
-                notes = [_NO_EMBEDDER]
+            except ModelError as error:
+                notes = [_NO_EMBEDDER.format(error)]
         if len(tracks) > 2 * search.limit:
             tracks.sort(key=lambda track: -scorer(track, embed).confidence.max())
         return [

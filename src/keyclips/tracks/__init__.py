@@ -32,3 +32,4 @@ SPEECH = register(Speech()).name
 SCREEN = register(ScreenText()).name
 CHAPTERS = register(Chapters()).name
 CLOCK = register(BurntInClock()).name
+SPOKEN = (SUBTITLES, SPEECH)  # other words are lines that each stand alone
