@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from examples.sample_video import write_sample
+from keyclips.tools import TOOLS
 from scripts.build_bundle import ROOT
 from tests.support.programs import free_port, listening
 
@@ -55,7 +56,7 @@ def check(work: Path) -> None:
             print(f"conformance {scenario}: ok")
 
     inspect = ["--cli", *serve, "-e", f"KEYCLIPS_HOME={work / 'home'}", "--method"]
-    assert len(json.loads(run("mcp-inspector", *inspect, "tools/list"))["tools"]) == 10
+    assert len(json.loads(run("mcp-inspector", *inspect, "tools/list"))["tools"]) == len(TOOLS)
     for tool, *arguments in (
         ("index_video", f"path={video}"),
         ("select_key_clips", f"video={video}", "query=a cat", "budget=4", "start=0:10"),
