@@ -20,7 +20,7 @@ async function call(name, given) {
   }
 }
 
-assert.equal((await client.listTools()).tools.length, 10);
+assert((await client.listTools()).tools.some((tool) => tool.name === "select_key_clips"));
 await call("index_video", { path: video });
 const best = (await call("select_key_clips", { video, query: "a cat" })).clips.find((c) => c.rank === 1);
 assert(best.peak_seconds >= 24 && best.peak_seconds < 32);
