@@ -4,7 +4,7 @@ A field that ends in `at` is the date and time of recording, which `tools/times.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -119,7 +119,10 @@ class Backdrop:
     span: tuple[float, float]
     times: Any  # arrays of equal length: the relevance curve
     scores: Any
-    previews: dict[float, bytes] = field(default_factory=dict)
+    confidence: Any  # 0 where a match begins, and 1 where it is strong
+    ranges: tuple[tuple[float, float], ...]  # the span without what was excluded
+    options: tuple[str, ...]
+    hits: list[tuple[str, Cue]]  # the words that match, each with its source
 
 
 class Evidence(Result):

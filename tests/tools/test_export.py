@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 
 from keyclips.clock import format_range, parse_range
 from keyclips.errors import InputError
+from keyclips.media.export import Preview, preview_mp4
 from keyclips.media.images import from_jpeg
+from keyclips.media.probe import probe
 from tests.support import programs
 from tests.support.clients import connect
 from tests.support.timecode import read_timecode
@@ -88,6 +90,35 @@ def test_a_printed_range_holds_all_of_the_range_and_can_be_exported(start_ms, le
     assert start - 0.1 < first <= start + 1e-9 and end - 1e-9 <= last <= end + 0.1 + 1e-9
 
 
+def test_a_microphone_on_a_second_track_is_heard(library, timecoded, tmp_path):
+    programs.need("ffmpeg")
+    tracks = "-f lavfi -i anoisesrc=c=brown:a=0.1:d=3:seed=1 -f lavfi -i sine=1000:d=3"
+    ffmpeg(
+        "-i",
+        timecoded,
+        f"{tracks} -map 0 -map 1 -map 2 -t 3 -c:v copy -c:a aac",
+        tmp_path / "obs.mkv",
+    )
+    second = sound(library.export_clip(tmp_path / "obs.mkv", 1, 2.5).path)[:48000]
+    hertz = np.abs(np.fft.rfft(second)) / 24000
+    assert hertz[1000] > 0.05 and hertz[20:200].mean() > 10 * hertz[5000:6000].mean()
+
+
+def test_a_preview_of_the_busiest_picture_stays_within_its_bytes(tmp_path):
+    programs.need("ffmpeg")
+    video, noise = (
+        tmp_path / "noise.mp4",
+        "-f lavfi -i color=gray:s=320x180:d=4,noise=alls=100:allf=t",
+    )
+    ffmpeg(f"{noise} -f lavfi -i anoisesrc=d=4 {H264}", video)
+    info = probe(video, lambda: None)
+    assert (
+        40_000
+        < len(preview_mp4(video, info, (0, 4), Preview(320, 30, 100_000), lambda: None))
+        < 100_000
+    )
+
+
 def test_a_picture_that_changes_shape_is_padded(library, tmp_path):
     programs.need("ffmpeg")
     square = "drawbox=x=(iw-100)/2:y=(ih-100)/2:w=100:h=100:c=red:t=fill"
@@ -121,7 +152,7 @@ def test_an_editor_reads_the_ranges_back(rate, timeline_rate, library, tmp_path)
         times = [time.to_seconds() - origin for cut in cuts for time in cut]
         assert times == pytest.approx([61, 65, 2, 3.5], abs=1 / 29)
         assert {clip.media_reference.target_url for clip in clips} == {video.as_uri()}
-        assert len(timeline.audio_tracks()) == (name != "cut.edl")
+        assert len(timeline.audio_tracks()[0].find_clips()) == 2
 
 
 def test_the_command_takes_a_path_and_overwrites_nothing(library, timecoded, tmp_path, monkeypatch):

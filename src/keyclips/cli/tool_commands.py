@@ -3,7 +3,6 @@
 import inspect
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,7 +10,7 @@ from cyclopts import Parameter
 
 from keyclips.cli import transcripts
 from keyclips.cli.startup import Verbose, open_library
-from keyclips.errors import InputError, SourceError
+from keyclips.errors import InputError
 from keyclips.results import Evidence, Frames, Result, Transcript, Videos
 from keyclips.runtime.caller import Caller, calling_as
 from keyclips.tools.registry import Tool
@@ -102,18 +101,16 @@ def _run(
     library: "Library", tool: Tool, given: dict[str, Any], html: Path | None, **unchecked: Any
 ) -> Result:
     from keyclips.cli.progress import progress_bars
-    from keyclips.present.page import writing
+    from keyclips.present.page import page_path
 
     if html:
-        writing.page_path(html)  # refused before any time is spent
+        page_path(html)  # refused before any time is spent
     with progress_bars() as progress, calling_as(Caller(background=False, on_progress=progress)):
         result = tool.run(library, given, **unchecked)
     if html and isinstance(result, Evidence) and result.backdrop:
-        frames = None
-        with suppress(SourceError):  # the previews stand in for a source that is away
-            source = library.catalog.find_file(Caller(), result.backdrop.path)
-            frames = writing.frames_of(library.decoder, result, *source)
-        writing.write_page(result, frames, html)
+        from keyclips.pages.saving import save_page
+
+        save_page(library, result, html)
         print(f"Wrote {html}", file=sys.stderr)
     return result
 

@@ -4,6 +4,7 @@ OpenTimelineIO writes all three formats. Each file is read back before it is han
 """
 
 import math
+import re
 from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -19,6 +20,8 @@ from keyclips.media.source import Pulse, Source
 _ADAPTERS = {"otio": "otio_json", "fcp_xml": "fcp_xml", "edl": "cmx_3600"}
 # The rates that SMPTE timecode can count in.
 _RATES = (24000 / 1001, 24, 25, 30000 / 1001, 30, 50, 60000 / 1001, 60)
+# An EDL's reel for any file. The adapter would use the file's name, whose spaces split the field.
+_FROM_A_FILE = {"cmx_3600": {"reel": "AX"}}
 _DAY_SECONDS = 24 * 3600
 _ROUNDING_SECONDS = 0.0006  # a time that was reported in milliseconds names the same frame again
 
@@ -71,9 +74,21 @@ def _timeline(
         for cut in cuts:
             source = otio.schema.ExternalReference(path.as_uri(), whole)
             source.name = _one_line(path.name)
-            track.append(otio.schema.Clip(source.name, source, cut))
+            track.append(otio.schema.Clip(source.name, source, cut, _FROM_A_FILE))
         timeline.tracks.append(track)
+    if info.has_picture:  # without it, an editor makes a sequence of its own default size
+        size = {"samplecharacteristics": {"width": str(info.width), "height": str(info.height)}}
+        timeline.metadata["fcp_xml"] = {"media": {"video": {"format": size}}}
     return timeline
+
+
+def _completed_edl(text: str, info: MediaInfo) -> str:
+    """The adapter leaves out how timecode is counted, and writes events for the picture alone."""
+    title, events = text.split("\n", 1)
+    counting = "DROP FRAME" if re.search(r"\d\d:\d\d:\d\d;\d\d", events) else "NON-DROP FRAME"
+    if info.has_sound:
+        events = re.sub(r"(?m)^(\d{3}  .{8}) V    ", r"\1 AA/V ", events)
+    return f"{title}\nFCM: {counting}\n{events}"
 
 
 def _frames_of(cuts: Sequence[TimeRange]) -> list[tuple[int, int]]:
@@ -102,6 +117,8 @@ def write_edit_list(
     timeline = _timeline(path, info, TimeRange(origin, RationalTime(count, rate)), cuts, title)
     adapter = _ADAPTERS[format_name]
     text = otio.adapters.write_to_string(timeline, adapter, **options)
+    if format_name == "edl":
+        text = _completed_edl(text, info)
     read_back = otio.adapters.read_from_string(text, adapter, **options)
     found = [clip.source_range for clip in read_back.tracks[0].find_clips()]
     if _frames_of(found) != _frames_of(cuts):

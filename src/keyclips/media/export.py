@@ -125,7 +125,7 @@ class _Sound:
         self._output, self._blocks, self._written = output, blocks, 0
         self._stream = output.add_stream("aac", rate=_RATE, layout="stereo")
         if preview:
-            self._stream.bit_rate = _PREVIEW_SOUND_BITS
+            self._stream.codec_context.bit_rate = _PREVIEW_SOUND_BITS
 
     def write_until(self, seconds: float) -> None:
         while self._written < seconds * _RATE and (block := next(self._blocks, None)) is not None:
@@ -164,9 +164,9 @@ def write_reel(
         if video:
             # Each packet waits for the next, so that the last can be held until the end.
             held: list[av.Packet[av.VideoStream]] = []
-            ticks = -1
+            ticks, size = -1, (video.codec_context.width, video.codec_context.height)
             for seconds, frame in chain([first], frames):
-                picture = _padded(frame, (video.width, video.height), fine=not preview)
+                picture = _padded(frame, size, fine=not preview)
                 picture.pts = ticks = max(round(seconds / _TICK), ticks + 1)
                 picture.time_base = _TICK
                 held += video.encode(picture)

@@ -62,8 +62,7 @@ def ranked_sheet(
 
 
 def illustrate(db: Database, track: Track, result: Evidence) -> None:
-    """Add the contact sheet, and give the backdrop the same previews."""
-    assert result.backdrop
+    """Add the contact sheet."""
     clips = result.clips
     each = 4 if len(clips) <= 10 else 2 if len(clips) <= 24 else 1
     groups = []
@@ -71,7 +70,6 @@ def illustrate(db: Database, track: Track, result: Evidence) -> None:
         times = sorted(sorted(clip.frame_seconds, key=lambda t: abs(t - clip.peak_seconds))[:each])
         shown = dict(filter(None, (preview_at(db, track, time) for time in times)))
         shown = {t: jpeg for t, jpeg in shown.items() if t in times} or dict([*shown.items()][:1])
-        result.backdrop.previews.update(shown)
         peak = min(shown, key=lambda time: abs(time - clip.peak_seconds), default=None)
         box = clip.box if clip.match is not Match.NONE or clip.rank == 1 else None
         groups.append(

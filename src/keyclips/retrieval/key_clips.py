@@ -155,7 +155,17 @@ def choose(retriever: Retriever, caller: Caller, own: VideoTracks, request: Requ
         clips=clips,
         matching_ranges=[(s.start, s.end) for s in stretches[:_MOST_RANGES]],
         notes=notes + [WORDS_NOTICE] * any(clip.words for clip in clips),
-        backdrop=Backdrop(str(video.path), request.query, request.span, line.times, scores),
+        backdrop=Backdrop(
+            str(video.path),
+            request.query,
+            request.span,
+            line.times,
+            scores,
+            fused.confidence,
+            request.ranges,
+            request.options,
+            [(hit.source, hit.cue) for hit in found.hits if hit.match is not Match.NONE],
+        ),
     )
     confidence = [fused.confidence[pick.peak] for pick in selection.picks]
     return Choice(result, selection.stills, whole, is_calibrated, confidence)

@@ -2,13 +2,14 @@
 
 import base64
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
 
 import anyio
 from mcp import types
-from mcp.server.apps import Apps, client_supports_apps
+from mcp.server.apps import Apps, ResourcePermissions
 from mcp.server.lowlevel.helper_types import ReadResourceContents
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError
@@ -28,9 +29,9 @@ from keyclips.version import __version__
 T = TypeVar("T")
 
 TIMELINE_URI = "ui://keyclips/timeline.html"
+_TIMELINE_DATA_URI = "keyclips://timeline/"
 _VIDEO_URI = "keyclips://videos/"
 _WITH_TIMELINE = ("select_key_clips", "answer_question")
-_MOST_BYTES = 880_000
 # What the strictest clients take: 30 s, 1 MB with base64, and 25,000 tokens of 28 x 28 pixels each.
 _MAX_WAIT_SECONDS, _GRACE_SECONDS = 20, 12
 _LIMITS = OutputLimits(
@@ -41,6 +42,7 @@ _LIMITS = OutputLimits(
     transcript_bytes=24_000,  # about 8,000 tokens
     listed_videos=40,
 )
+_RECENT_CALLS = 16
 _WARM_UP_DELAY_SECONDS = 0.2  # so that the reply which prompts it goes out first
 
 
@@ -58,24 +60,25 @@ def _described(tool: Tool) -> types.Tool:
     )
 
 
-def _content(result: Result, *, for_app: bool) -> types.CallToolResult:
+def _content(result: Result) -> types.CallToolResult:
     """No structuredContent: with it, several clients drop the text or the images."""
     text = result.model_dump_json()
     encoded = [base64.b64encode(image).decode() for image in result.images]
     blocks: list[types.ContentBlock] = [types.TextContent(text=text)]
     blocks += [types.ImageContent(data=data, mime_type="image/jpeg") for data in encoded]
-    meta = None
-    if for_app and isinstance(result, Evidence):  # `_meta` reaches the page and not the model
-        room = _MOST_BYTES - 2 * len(text.encode()) - sum(map(len, encoded))
-        meta = {page.META_KEY: page.page_data(result, most_bytes=room)}
-    return types.CallToolResult(content=blocks, _meta=meta)
+    return types.CallToolResult(content=blocks)
 
 
 class Server(MCPServer[None]):
     def __init__(self, library: Library) -> None:
         self._library = library
         apps = Apps()
-        apps.add_html_resource(TIMELINE_URI, page.template(), name="Timeline")
+        apps.add_html_resource(
+            TIMELINE_URI,
+            page.template(),
+            name="Timeline",
+            permissions=ResourcePermissions(clipboard_write={}),
+        )
         super().__init__(
             "keyclips",
             instructions=guide.INSTRUCTIONS,
@@ -84,6 +87,8 @@ class Server(MCPServer[None]):
             log_level="WARNING",
         )
         self.prompt(title="Investigate a video")(guide.investigate_video)
+        # An App asks for the curve of the call that it shows. An older one is searched again.
+        self._recent: deque[tuple[dict[str, Any], Evidence]] = deque(maxlen=_RECENT_CALLS)
         self._threads = anyio.CapacityLimiter(256)
 
     def _videos(self) -> list[VideoStatus]:
@@ -118,6 +123,18 @@ class Server(MCPServer[None]):
             caller.cancelled.set()
             raise
 
+    async def _timeline_data(self, uri: str) -> str:
+        def read() -> str:
+            from keyclips.pages import resources
+
+            address = uri.removeprefix(_TIMELINE_DATA_URI)
+            return resources.read(self._library, address, self._recent.copy())
+
+        try:
+            return await self._in_thread(read)
+        except Exception as error:
+            raise ResourceError(str(self._library.log.failure("timeline", error))) from error
+
     async def list_tools(self) -> list[types.Tool]:
         described = [_described(tool) for tool in TOOLS.values()]
         if self._library.store.path.exists():  # a server that has never indexed stays small
@@ -127,19 +144,21 @@ class Server(MCPServer[None]):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
     ) -> types.CallToolResult:
-        for_app = context is not None and client_supports_apps(context)
         try:
             if name not in TOOLS:
                 raise InputError(f"There is no tool {name[:60]!r}. Use one of: {', '.join(TOOLS)}.")
-            result = await self._in_thread(
-                lambda: _content(TOOLS[name].run(self._library, arguments), for_app=for_app)
-            )
+            result = await self._in_thread(lambda: TOOLS[name].run(self._library, arguments))
+            reply = _content(result)
         except Exception as error:
             message = str(self._library.log.failure(name, error)).encode(errors="replace").decode()
             return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
         if name == "index_video":
             self._warm_up_soon()
-        return result
+        elif name == "forget_video":
+            self._recent.clear()
+        elif isinstance(result, Evidence):
+            self._recent.appendleft((arguments, result))
+        return reply
 
     async def list_resources(self) -> list[types.Resource]:
         videos = []
@@ -158,6 +177,8 @@ class Server(MCPServer[None]):
     async def read_resource(
         self, uri: AnyUrl | str, context: Context[None, Any] | None = None
     ) -> Iterable[ReadResourceContents] | types.InputRequiredResult:
+        if str(uri).startswith(_TIMELINE_DATA_URI):
+            return [ReadResourceContents(await self._timeline_data(str(uri)), "application/json")]
         if not str(uri).startswith(_VIDEO_URI):
             return await super().read_resource(uri, context)
         try:

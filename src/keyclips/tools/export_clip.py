@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from keyclips.library import Library
 
 MAX_SECONDS = 3 * 3600
-_SHORTEST_SECONDS = 0.04
 
 Span = tuple[float, float]
 
@@ -34,7 +33,7 @@ def _spans(info: MediaInfo, start: a.Time, end: a.Time, ranges: Sequence[str]) -
     asked = map(parse_range, ranges) if ranges else [(start, end)]
     spans = (span_of(first, last, info.duration) for first, last in asked)
     # Players show nothing of a file that is shorter than a frame.
-    shortest = min(1 / (info.frame_rate or 1), _SHORTEST_SECONDS)
+    shortest = 1 / min(max(info.frame_rate, 25), 120)
     return [(first, max(last, first + shortest)) for first, last in spans]
 
 

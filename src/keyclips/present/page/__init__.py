@@ -1,62 +1,36 @@
 """The timeline: one self-contained page, written to a file or shown by an MCP Apps host."""
 
-import base64
 import json
-from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from keyclips.results import Answer, Evidence
+from keyclips.errors import InputError
 
-META_KEY = "keyclips/timeline"
-_CURVE_POINTS = 900
+_SCRIPTS = ("text.js", "saved.js", "host.js", "chart.js", "viewer.js", "page.js")
 
 
 def template() -> str:
-    """The page without data. In a host it gets its data from the tool's result."""
-    parts = {
-        name: (files(__name__) / name).read_text(encoding="utf-8")
-        for name in ("page.html", "page.css", "page.js")
-    }
-    return (
-        parts["page.html"].replace("/*css*/", parts["page.css"]).replace("/*js*/", parts["page.js"])
-    )
+    """The page without data. In a host it fetches its own."""
+
+    def read(name: str) -> str:
+        return (files(__name__) / name).read_text(encoding="utf-8")
+
+    script = "\n".join(['"use strict";', *map(read, _SCRIPTS)])
+    return read("page.html").replace("/*css*/", read("page.css")).replace("/*js*/", script)
 
 
-def _curve(times: Any, scores: Any) -> list[list[float]]:
-    """The highest point of each stretch, so that no peak is lost."""
-    step = -(-len(times) // _CURVE_POINTS)
-    peaks = (at + int(scores[at : at + step].argmax()) for at in range(0, len(times), step))
-    return [[round(float(times[at]), 2), round(float(scores[at]), 4)] for at in peaks]
-
-
-def page_data(
-    result: Evidence, frames: Mapping[float, bytes] | None = None, most_bytes: float = float("inf")
-) -> dict[str, Any]:
-    """`frames` are JPEGs by time; the previews stand in for them."""
-    data = result.model_dump(mode="json")
-    data["answered"] = isinstance(result, Answer)
-    if not (backdrop := result.backdrop):
-        return data
-    data |= {
-        "name": Path(backdrop.path).name,
-        "query": backdrop.query,
-        "span": backdrop.span,
-        "curve": _curve(backdrop.times, backdrop.scores),
-    }
-    most_bytes -= len(json.dumps(data["curve"]))
-    pictures = frames or backdrop.previews
-    for clip in sorted(data["clips"], key=lambda clip: clip["rank"]):
-        clip["frames"] = []
-        for time in clip["frame_seconds"]:
-            encoded = base64.b64encode(pictures.get(time, b"")).decode()
-            if encoded and (most_bytes := most_bytes - len(encoded) - 50) > 0:
-                clip["frames"].append({"seconds": time, "jpeg": encoded})
-    return data
-
-
-def render(result: Evidence, frames: Mapping[float, bytes] | None = None) -> str:
+def render(data: dict[str, Any]) -> str:
     # With "<" escaped, no text in the data can close the script element that holds it.
-    data = json.dumps(page_data(result, frames)).replace("<", "\\u003c")
-    return template().replace('json">null<', f'json">{data}<', 1)
+    text = json.dumps(data).replace("<", "\\u003c")
+    return template().replace('json">null<', f'json">{text}<', 1)
+
+
+def page_path(typed: Path) -> Path:
+    """The file that would really be written. Only a page may be overwritten."""
+    target = typed.expanduser().resolve()
+    if target.exists() and target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"--html would overwrite {target}, which is not a page. Name an .html file."
+        )
+    return target

@@ -1,158 +1,194 @@
-"use strict";
-// Everything from a video or a user goes in through textContent, so markup stays text.
-const byId = (id) => document.getElementById(id);
-let clips = [];
-let selected = null;
-let step = 0;
+// Puts a result on the page: the verdict, the answer, the clips and their evidence.
+const viewer = new Viewer();
+const STRENGTHS = ["strong", "weak", "none"];
+let shown = null; // { backdrop, media, clips, chart, chosen }
 
-function element(tag, text, properties = {}) {
-  return Object.assign(document.createElement(tag), { textContent: text }, properties);
+function say(message) {
+  byId("status").textContent = message;
+  [byId("status").hidden, byId("main").hidden] = [false, true];
 }
 
-function clock(seconds, decimals = 0) {
-  const rounded = Number(seconds.toFixed(decimals));
-  const two = (n) => String(n).padStart(2, "0");
-  const [whole, fraction] = String(Number((rounded % 60).toFixed(decimals))).split(".");
-  const minutes = Math.floor(rounded / 60);
-  const head = minutes >= 60 ? `${Math.floor(minutes / 60)}:${two(minutes % 60)}` : minutes;
-  return `${head}:${two(whole)}${fraction ? `.${fraction}` : ""}`;
+// A frame that is held for long may date from before its clip's start.
+const clipWithFrame = (seconds) => shown.clips.find((clip) => clip.frame_seconds.includes(seconds));
+const clipAt = (seconds) => (
+  clipWithFrame(seconds) ?? shown.clips.find((clip) => clip.start_seconds <= seconds && seconds < clip.end_seconds)
+);
+
+function goTo(wanted) {
+  const seconds = clipWithFrame(wanted) ? wanted : shown.media.snap(wanted);
+  viewer.show(seconds, clipAt(seconds));
 }
 
-const source = (frame) => `data:image/jpeg;base64,${frame.jpeg}`;
-
-function peakOf(clip) {
-  const distances = clip.frames.map((frame) => Math.abs(frame.seconds - clip.peak_seconds));
-  return Math.max(distances.indexOf(Math.min(...distances)), 0);
+function thumbnail(seconds, box) {
+  const image = element("img", { alt: "" });
+  shown.media.thumbnail(seconds).then((url) => url && (image.src = url));
+  const overlay = drawBox(svg("svg", { class: "box" }), box, shown.backdrop.size);
+  return element("span", { className: "thumbnail", hidden: !shown.backdrop.curve }, image, overlay);
 }
 
-function show(clip, frameNumber) {
-  const count = clip.frames.length;
-  selected = clip;
-  step = count ? (frameNumber + count) % count : 0;
-  const frame = clip.frames[step];
-  byId("stage").hidden = !frame;
-  if (frame) {
-    Object.assign(byId("frame"), { src: source(frame), alt: `Frame at ${clock(frame.seconds, 2)}` });
-  }
-  byId("position").textContent = frame
-    ? `Clip ${clip.rank}, frame ${step + 1} of ${count}, at ${clock(frame.seconds, 2)}`
-    : `Clip ${clip.rank} has no preview`;
-  byId("words").replaceChildren(...(clip.words ?? []).map((segment) => {
-    const item = element("li", "");
-    const when = `${clock(segment.start_seconds)} ${segment.source}`;
-    item.append(element("span", when, { className: "quiet" }), element("bdi", segment.text));
-    return item;
-  }));
-  for (const other of clips) {
-    for (const button of other.buttons) button.setAttribute("aria-pressed", other === clip);
-  }
+const isHit = (segment) => shown.backdrop.hits.some(([start, end, source]) => (
+  source === segment.source && start < segment.end_seconds && segment.start_seconds < end
+));
+
+function wordsItem(segment) {
+  const { start_seconds: start, source, speaker, text } = segment;
+  const when = button({ className: "quiet", onclick: () => goTo(start) }, `${clock(start)} ${source}`);
+  const said = element("bdi", {}, ...marked(speaker ? `${speaker}: ${text}` : text, isHit(segment) ? shown.backdrop.words : []));
+  return element("li", { className: isHit(segment) ? "matched" : "" }, when, said);
 }
 
-function drawCurve({ curve, span: [start, end] }) {
-  const scores = curve.map(([, score]) => score);
-  const low = Math.min(...scores);
-  const range = Math.max(...scores) - low || 1;
-  const x = (time) => (1000 * (time - start) / (end - start)).toFixed(1);
-  const y = (score) => (97 - 94 * (score - low) / range).toFixed(1);
-  const points = [[start, scores[0]], ...curve, [end, scores.at(-1)]]
-    .map(([time, score]) => `${x(time)},${y(score)}`).join("L");
-  byId("line").setAttribute("d", `M${points}`);
-  byId("area").setAttribute("d", `M0,100L${points}L1000,100Z`);
-  const ticks = [0, 1, 2, 3, 4].map((i) => start + i * (end - start) / 4);
-  byId("axis").replaceChildren(...ticks.map((t) => element("span", clock(t, end - start < 20 ? 1 : 0))));
+// The line of a clip's words that has most of the matched ones, from just before the first.
+function excerpt(clip) {
+  const lines = (clip.words ?? []).filter(isHit).flatMap((segment) => segment.text.split("\n"));
+  const [best] = lines.map((line) => marked(line, shown.backdrop.words)).sort((a, b) => b.length - a.length);
+  if (!best || clip.match === "none") return "";
+  if (best.length > 1 && best[0].length > 14) best[0] = `…${best[0].slice(-12)}`;
+  return element("span", { className: "excerpt", dir: "auto" }, ...best);
 }
 
-function drawClip(clip, [start, end]) {
-  const label = `#${clip.rank}  ${clock(clip.start_seconds, 1)} – ${clock(clip.end_seconds, 1)}`;
-  const card = element("button", "", { className: "clip", type: "button" });
-  if (clip.frames.length) card.append(element("img", "", { src: source(clip.frames[peakOf(clip)]), alt: "" }));
-  card.append(element("span", label));
-  byId("clips").appendChild(element("li", "")).append(card);
-
-  const marker = element("button", "", { className: "marker", type: "button", title: label, tabIndex: -1 });
-  marker.append(element("span", clip.rank));
-  marker.style.left = `${100 * (clip.start_seconds - start) / (end - start)}%`;
-  marker.style.width = `${100 * (clip.end_seconds - clip.start_seconds) / (end - start)}%`;
-  marker.style.zIndex = 900 - clip.rank;
-  byId("markers").append(marker);
-
-  clip.buttons = [card, marker];
-  for (const button of clip.buttons) {
-    button.onclick = () => show(clip, clip === selected ? step + 1 : peakOf(clip));
-  }
-}
-
-function draw(data) {
-  byId("status").textContent = (data.notes ?? []).join(" ");
-  byId("status").hidden = Boolean(data.curve);
-  byId("main").hidden = !data.curve;
-  if (!data.curve) return;
-  document.title = `${data.name} – keyclips`;
-  byId("name").textContent = data.name;
-  byId("query").textContent = data.query;
-  byId("match").textContent = data.match === "none" ? "no match" : `${data.match} match`;
-  byId("match").dataset.match = data.match;
-  byId("verdict").hidden = !data.answered;
-  byId("answer").textContent = data.answer ?? "";
-  byId("model").textContent = data.model ? `Answered by ${data.model} from the frames below.` : "";
-  byId("notes").replaceChildren(...(data.notes ?? []).map((note) => element("li", note)));
-  byId("clips").replaceChildren();
-  byId("markers").replaceChildren();
-  drawCurve(data);
-  clips = data.clips;
-  for (const clip of clips) drawClip(clip, data.span);
-  const best = clips.reduce((a, b) => (b.rank < a.rank ? b : a));
-  show(best, peakOf(best));
-}
-
-byId("stage").onclick = byId("forward").onclick = () => show(selected, step + 1);
-byId("back").onclick = () => show(selected, step - 1);
-document.addEventListener("keydown", (event) => {
-  if (!selected || event.altKey || event.ctrlKey || event.metaKey) return;
-  const frames = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  const places = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-  if (frames) show(selected, step + frames);
-  if (places) {
-    const next = clips.at((clips.indexOf(selected) + places) % clips.length);
-    show(next, peakOf(next));
-    next.buttons[0].focus();
-  }
-  if (frames || places) event.preventDefault();
-});
-
-// The MCP Apps protocol: JSON-RPC with the host that frames this page.
-function connect() {
-  const send = (message) => parent.postMessage({ jsonrpc: "2.0", ...message }, "*");
-  const adopt = (context) => {
-    if (context?.theme) document.documentElement.dataset.theme = context.theme;
+function addButtons(clip) {
+  const label = `#${clip.rank} ${clockRange(clip.start_seconds, clip.end_seconds)}`;
+  const title = `${label}, ${clip.match === "none" ? "no" : clip.match} match`;
+  const onclick = () => {
+    if (clip !== viewer.clip) viewer.show(clip.peak, clip);
+    viewer.togglePlay();
   };
-  addEventListener("message", ({ source: sender, data: message }) => {
-    if (sender !== parent || message?.jsonrpc !== "2.0") return;
-    if (message.id === 1 && message.result) {
-      adopt(message.result.hostContext);
-      send({ method: "ui/notifications/initialized", params: {} });
-      new ResizeObserver(() => send({
-        method: "ui/notifications/size-changed",
-        params: { height: Math.ceil(document.body.getBoundingClientRect().height) },
-      })).observe(document.body);
-    } else if (message.method === "ui/notifications/host-context-changed") {
-      adopt(message.params);
-    } else if (message.method === "ui/notifications/tool-result") {
-      const { _meta: meta, content, isError } = message.params;
-      draw(meta?.["keyclips/timeline"] ?? { notes: [isError ? content[0].text : "No timeline came with this result."] });
-    } else if (message.method === "ui/notifications/tool-cancelled") {
-      draw({ notes: ["The call was cancelled."] });
-    } else if (message.method && message.id !== undefined) {
-      send({ id: message.id, result: {} });
-    }
-  });
-  send({
-    id: 1,
-    method: "ui/initialize",
-    params: { protocolVersion: "2026-01-26", appInfo: { name: "keyclips timeline", version: "1" }, appCapabilities: {} },
-  });
+  clip.card = button({ className: "clip", title, onclick }, thumbnail(clip.peak, clip.box), element("span", {}, label), excerpt(clip));
+  clip.marker = button({ className: "marker", title, onclick, tabIndex: -1 }, String(clip.rank));
+  clip.card.dataset.match = clip.marker.dataset.match = clip.match;
 }
+
+// Only the list moves, so that the picture stays where it is.
+function reveal(card) {
+  const list = byId("clips");
+  const within = (now, start, size, room) => Math.min(Math.max(now, start + size - room), start - 28);
+  list.scrollTop = within(list.scrollTop, card.offsetTop, card.offsetHeight, list.clientHeight);
+  list.scrollLeft = within(list.scrollLeft, card.offsetLeft, card.offsetWidth, list.clientWidth);
+}
+
+function follow() {
+  const { clip, seconds } = viewer;
+  shown.chart?.moveCursor(seconds);
+  if (clip !== shown.chosen) {
+    shown.chosen = clip;
+    for (const other of shown.clips) other.card.ariaPressed = other.marker.ariaPressed = other === clip;
+    shown.chart?.placeMarkers(clip);
+    if (clip) reveal(clip.card);
+    byId("words").replaceChildren(...(clip?.words ?? []).map(wordsItem));
+    byId("frames").hidden = !(clip?.frame_seconds.length > 1);
+    byId("frames").replaceChildren(...(clip?.frame_seconds ?? []).map((time) => (
+      button({ onclick: () => viewer.show(time, clip) }, thumbnail(time), clock(time, 2))
+    )));
+  }
+  [...byId("frames").children].forEach((frame, place) => { frame.ariaPressed = clip.frame_seconds[place] === seconds; });
+}
+
+function drawVerdict(match, clips) {
+  const matching = clips.filter((clip) => clip.match !== "none");
+  const best = matching.length && `${matching.length} of ${counted(clips.length, "clip")}; the best is at ${clock(matching[0].peak)}.`;
+  const [verdict, meaning] = match === "none" ? ["No match.", "Nothing that was searched fits this. The clips are only guesses."]
+    : !best ? ["No clear match.", "The clips only cover what was searched."]
+    : match === "weak" ? ["Weak match", `in ${best} Look before relying on it.`]
+    : ["Match", `in ${best}`];
+  byId("verdict").dataset.match = match;
+  byId("match").textContent = verdict;
+  byId("meaning").textContent = meaning;
+}
+
+function drawAnswer({ answer, basis, choice, model, findings, close_ups: closeUps = [] }, options) {
+  const declined = basis === "declined";
+  byId("reply").hidden = !answer && !options.length;
+  byId("answer").textContent = declined ? "No answer was given. The clips are the nearest evidence." : answer ?? "";
+  byId("options").replaceChildren(...options.map((option, place) => (
+    element("li", { ariaCurrent: place === choice ? "true" : null }, `${String.fromCharCode(65 + place)}. `, element("bdi", {}, option))
+  )));
+  byId("basis").textContent = !answer || declined ? ""
+    : basis === "index" ? "Put together from the search results below."
+    : `Answered by ${model} from the frames and words below. A model can be wrong.`;
+  byId("findings").textContent = findings ? `The search found: ${findings}` : "";
+  byId("close-ups-title").hidden = !closeUps.length;
+  byId("close-ups").replaceChildren(...closeUps.map(({ seconds, box }) => (
+    button({ onclick: () => viewer.show(seconds, clipAt(seconds), box) }, thumbnail(seconds, box), clock(seconds, 2))
+  )));
+}
+
+function drawClips(match, clips) {
+  const titles = { strong: "Matches", weak: "Weak matches", none: match === "none" ? "Guesses" : "Coverage" };
+  clips.forEach(addButtons);
+  byId("clips").replaceChildren(...STRENGTHS.flatMap((strength) => {
+    const cards = clips.filter((clip) => clip.match === strength).map((clip) => clip.card);
+    return cards.length ? [element("h2", {}, `${titles[strength]} (${cards.length})`), ...cards] : [];
+  }));
+}
+
+function drawOccurrences(ranges, clips) {
+  const chips = ranges.map(([start, end]) => {
+    const clip = clips.find(({ peak_seconds: peak }) => start <= peak && peak < end);
+    return button({ onclick: () => goTo(clip?.peak ?? start) }, clockRange(start, end));
+  });
+  byId("occurrences").replaceChildren(...(chips.length ? [`${counted(chips.length, "occurrence")}:`, ...chips] : []));
+}
+
+// `media` is a `Saved` or a `Host`.
+function draw(result, backdrop, media) {
+  const clips = result.clips.map((clip) => {
+    const match = result.match === "none" ? "none" : clip.match;
+    const peak = clip.frame_seconds.findLast((time) => time <= clip.peak_seconds) ?? clip.frame_seconds[0] ?? clip.peak_seconds;
+    return { ...clip, match, peak, box: match !== "none" && clip.box };
+  });
+  clips.sort((a, b) => STRENGTHS.indexOf(a.match) - STRENGTHS.indexOf(b.match) || a.rank - b.rank);
+  shown = { backdrop, media, clips };
+  [byId("status").hidden, byId("main").hidden] = [true, false];
+  document.title = `${backdrop.name} – keyclips`;
+  byId("name").textContent = backdrop.name;
+  byId("query").textContent = backdrop.query;
+  byId("warnings").replaceChildren(...backdrop.warnings.map((warning) => element("li", {}, warning)));
+  drawVerdict(result.match, clips);
+  drawAnswer(result, backdrop.options);
+  drawClips(result.match, clips);
+  drawOccurrences(result.matching_ranges ?? [], clips);
+  byId("timeline").hidden = !backdrop.curve;
+  shown.chart = backdrop.curve && new Chart(backdrop, result.match, clips);
+  viewer.open(backdrop, media, follow);
+  if (clips.length) viewer.show(clips[0].peak, clips[0]);
+  else goTo(backdrop.span?.[0] ?? 0);
+}
+
+function followLink() {
+  const seconds = Number.parseFloat(new URLSearchParams(location.hash.slice(1)).get("t"));
+  if (seconds >= 0 && seconds !== viewer.seconds) goTo(seconds);
+}
+
+function nextClip(by) {
+  const { clips } = shown;
+  const clip = clips.at(viewer.clip ? (clips.indexOf(viewer.clip) + by) % clips.length : 0);
+  if (!clip) return;
+  viewer.show(clip.peak, clip);
+  clip.card.focus({ preventScroll: true });
+}
+
+document.addEventListener("keydown", (event) => {
+  if (!shown || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.key === "Escape" && viewer.isEnlarged) viewer.toggleEnlarged();
+  const action = {
+    ArrowLeft: () => viewer.step(-1),
+    ArrowRight: () => viewer.step(1),
+    ArrowUp: () => nextClip(-1),
+    ArrowDown: () => nextClip(1),
+    " ": !event.target.closest("button") && (() => viewer.togglePlay()),
+  }[event.key];
+  if (action && event.target !== byId("video")) {
+    event.preventDefault();
+    action();
+  }
+});
+addEventListener("resize", () => shown?.chart?.placeMarkers(viewer.clip));
 
 const embedded = JSON.parse(byId("data").textContent);
-if (embedded) draw(embedded);
-else if (parent !== window) connect();
+if (embedded) {
+  draw(embedded.result, embedded.backdrop, new Saved(embedded));
+  followLink();
+  addEventListener("hashchange", followLink);
+} else if (parent !== window) {
+  new Host().connect();
+}
