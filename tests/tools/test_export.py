@@ -14,6 +14,7 @@ from keyclips.errors import InputError
 from keyclips.media.export import Preview, preview_mp4
 from keyclips.media.images import from_jpeg
 from keyclips.media.probe import probe
+from keyclips.selection.timeline import lengthened
 from tests.support import programs
 from tests.support.clients import connect
 from tests.support.timecode import read_timecode
@@ -88,6 +89,21 @@ def test_a_printed_range_holds_all_of_the_range_and_can_be_exported(start_ms, le
     start, end = start_ms / 1000, (start_ms + length_ms) / 1000
     first, last = parse_range(format_range(start, end))
     assert start - 0.1 < first <= start + 1e-9 and end - 1e-9 <= last <= end + 0.1 + 1e-9
+
+
+@given(st.lists(st.integers(0, 4000), min_size=2, max_size=12, unique=True))
+def test_short_clips_grow_without_meeting_or_entering_an_excluded_range(milliseconds):
+    ranges, edges = [(0, 2), (3, 9)], sorted(n / 1000 + (n >= 2000) for n in milliseconds)
+    spans = [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=False) if b <= 2 or a >= 3]
+    grown = lengthened(spans, ranges, 0.5)
+    walls = {0, 2, 3, 9}
+    for at, ((start, end), (first, last)) in enumerate(zip(spans, grown, strict=True)):
+        assert first <= start and end <= last and (last <= 2 or first >= 3)
+        assert last - first <= max(end - start, 0.5) + 1e-6
+        others = grown[:at] + spans[at + 1 :]
+        assert all(b <= first or last <= a for a, b in others)
+        hemmed_in = {first, last} <= walls | {edge for other in others for edge in other}
+        assert hemmed_in or last - first >= 0.5 - 1e-6
 
 
 def test_a_microphone_on_a_second_track_is_heard(library, timecoded, tmp_path):

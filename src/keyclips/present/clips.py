@@ -1,17 +1,18 @@
 """Chosen clips as results give them, with their words."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from keyclips.arrays import Floats
 from keyclips.present import segments
 from keyclips.results import Clip
 from keyclips.selection.strategies import Selection
-from keyclips.selection.timeline import Timeline
+from keyclips.selection.timeline import Range, Timeline, lengthened
 from keyclips.store.database import Database
 from keyclips.store.tracks import Track
 
 _WORDS_BYTES = 7000  # for all the clips together
 _WORDS_PADDING_SECONDS = 1.5
+_SHORTEST_SECONDS = 0.5  # one frame before a cut would be too short to watch or export
 
 
 def clips_of(
@@ -21,13 +22,18 @@ def clips_of(
     scores: Floats,
     selection: Selection,
     matched: Collection[str],
+    ranges: Sequence[Range],
 ) -> list[Clip]:
-    """`tracks` hold the words. Where there are too many, the `matched` lines are kept first."""
+    """`tracks` hold the words. Where there are too many, the `matched` lines are kept first.
+    `ranges` are what was searched."""
     by_rank = sorted(selection.picks, key=lambda pick: -pick.priority)
     clips = []
-    for pick in selection.picks:
-        start = float(timeline.times[pick.samples[0]])
-        end = max(float(timeline.ends[pick.samples[-1]]), start + 0.001)
+    spans = [
+        (float(timeline.times[pick.samples[0]]), float(timeline.ends[pick.samples[-1]]))
+        for pick in selection.picks
+    ]
+    exportable = lengthened(spans, ranges, _SHORTEST_SECONDS)
+    for pick, (start, end), (first, last) in zip(selection.picks, spans, exportable, strict=True):
         near = segments.segments_between(
             db, tracks, start - _WORDS_PADDING_SECONDS, end + _WORDS_PADDING_SECONDS, matched
         )
@@ -43,8 +49,8 @@ def clips_of(
         clips.append(
             Clip(
                 rank=rank,
-                start_seconds=start,
-                end_seconds=end,
+                start_seconds=first,
+                end_seconds=max(last, first + 0.001),
                 peak_seconds=float(timeline.times[pick.peak]),
                 frame_seconds=timeline.seconds[list(pick.samples)].tolist(),
                 width=pick.size[0],

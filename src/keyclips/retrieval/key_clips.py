@@ -135,7 +135,9 @@ def choose(retriever: Retriever, caller: Caller, own: VideoTracks, request: Requ
         notes.append("`match` has not been calibrated for this encoder.")
     matched = {hit.cue.text for hit in found.hits}
     with retriever.store.read() as db:
-        clips = clips_of(db, own.words(request.sources), line, scores, selection, matched)
+        clips = clips_of(
+            db, own.words(request.sources), line, scores, selection, matched, request.ranges
+        )
     for clip, pick in zip(clips, selection.picks, strict=True):
         clip.match = picture_match(fused.confidence[pick.peak])
         seen = curve.confidence[pick.peak]

@@ -83,3 +83,16 @@ def subtract(whole: Range, holes: Sequence[Range]) -> list[Range]:
             left.append((start, min(hole_start, end)))
         start = max(start, hole_end)
     return [*left, (start, end)] if start < end else left
+
+
+def lengthened(spans: Sequence[Range], ranges: Sequence[Range], seconds: float) -> list[Range]:
+    """The spans, which are in time order, each made `seconds` long where it is shorter. It grows
+    forwards and then backwards, but not into a neighbour or out of its one of `ranges`."""
+    found: list[Range] = []
+    for at, (start, end) in enumerate(spans):
+        low, high = max((own for own in ranges if own[0] <= start), default=(start, end))
+        low = max(low, found[-1][1]) if found else low
+        high = min(high, spans[at + 1][0]) if at + 1 < len(spans) else high
+        end = max(end, min(start + seconds, high))
+        found.append((min(start, max(round(end - seconds, 3), low)), end))
+    return found
