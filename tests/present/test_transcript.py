@@ -95,6 +95,14 @@ def test_of_several_languages_one_is_shown_and_the_others_can_be_chosen(library,
     assert sounds.said(library.get_transcript(path, language="de")) == ["Guten Morgen"]
 
 
+def test_a_text_file_is_reported_only_if_it_claims_to_be_a_transcript(library, tmp_path):
+    path = sounds.recording(tmp_path / "talk.wav", "Good morning")
+    for name in ("talk.txt", "talk.info.json", "talk_transcript.txt"):
+        (tmp_path / name).write_text("No times here.")
+    problem, *_ = library.get_transcript(path).notes
+    assert problem.startswith("talk_transcript.txt cannot be read") and "talk.txt" not in problem
+
+
 def test_the_command_writes_files_that_read_back_the_same(tmp_path, monkeypatch):
     monkeypatch.setenv("KEYCLIPS_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("KEYCLIPS_SPEECH_MODEL", "off")

@@ -72,7 +72,9 @@ def write(result: Transcript, form: Format, *, as_named: bool) -> None:
 
     lines = result.segments
     if not as_named:
-        lines = transcript.without_translated(list(segments.without_echoes(lines)))
+        said = list(segments.without_echoes(lines))
+        lines = transcript.without_translated(said)
+        result.notes += [transcript.TRANSLATED] * (len(lines) < len(said))
     sys.stdout.flush()
     sys.stdout.buffer.write("".join(f"{plain(cue)}\n" for cue in _cues(lines, form)).encode())
     for note in ["No words."] * (not lines) + _notes(result):

@@ -14,8 +14,7 @@ from keyclips.media.identity import stamp
 from keyclips.media.info import EXTENSIONS
 
 _READ = re.compile(r"\.(srt|(web)?vtt|ass|ssa|sub|sbv|sa?mi|mpl|ttml2?|dfxp|itt)")
-# Files with these endings are subtitles only sometimes, so it is no fault if they are not.
-GENERIC = (".txt", ".json", ".xml")
+_GENERIC = (".txt", ".json", ".xml", ".docx")
 _NOT_READ = re.compile(r"\.(idx|sup|scc|stl|lrc|srv[123]|json3|usf)")
 _FOLDER = re.compile(r"sub(title)?s?|captions?|transcripts?")
 # Words that describe a subtitle file, and are no part of the video's name.
@@ -47,6 +46,12 @@ class _Listing:
 
 def _key(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def may_be_other(path: Path) -> bool:
+    """Whether it is no fault if a file is not subtitles: `talk.txt`, but not `captions.txt`."""
+    last = _WORD.findall(_key(path.stem))[-1:]
+    return path.suffix.lower() in _GENERIC and not any(map(_FOLDER.fullmatch, last))
 
 
 def _sidecar(path: Path, tags: str) -> Sidecar:
@@ -102,7 +107,7 @@ def _subtitle_files(folder: Path) -> list[Path]:
     return [
         p
         for p, end in endings
-        if end in GENERIC or _READ.fullmatch(end) or _NOT_READ.fullmatch(end)
+        if end in _GENERIC or _READ.fullmatch(end) or _NOT_READ.fullmatch(end)
     ]
 
 
@@ -126,11 +131,10 @@ def _listing(folders: tuple[Path, ...], changed: tuple[int, ...], extra: str | N
             owners, tags = _owners(_key(path.stem), aliases)
             bare = re.sub(r"^\d+_", "", tags)
             if not owners and len(listing.videos) == 1 and _describes_subtitles(f"_{bare}"):
-                generic = path.suffix.lower() in GENERIC
-                owners = set() if generic else listing.videos  # `Subs/2_English.srt`
+                owners = set() if may_be_other(path) else listing.videos  # `Subs/2_English.srt`
             for video in owners:
                 listing.by_video.setdefault(video, []).append(_sidecar(path, tags))
-            if not owners and path.suffix.lower() not in GENERIC:
+            if not owners and not may_be_other(path):
                 listing.unclaimed.append((_name_words(path.stem), path))
     listing.unclaimed.sort()
     return listing

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, groupby, takewhile
+from itertools import accumulate, chain, groupby, islice, takewhile
 from typing import NamedTuple
 
 from keyclips.media import languages
@@ -24,7 +24,7 @@ _LASTING_SECONDS = 30
 
 _CONDENSED = "Speech is in paragraphs{}. For every line, name `sources` or give a shorter range."
 _ABRIDGED = ", and screen text is abridged"
-_TRANSLATED = 'The subtitles are a translation. For the words as spoken, set sources to "speech".'
+TRANSLATED = 'The subtitles are a translation. For the words as spoken, set sources to "speech".'
 
 
 class Page(NamedTuple):
@@ -125,17 +125,20 @@ def _most_telling(shown: list[Segment], room: float) -> list[Segment]:
 
 def _condensed(said: list[Segment], shown: Iterable[Segment], start: float, room: float) -> Page:
     lines = without_translated(said)
-    notes = [_TRANSLATED] * (len(lines) < len(said))
-    # The shortest paragraphs that leave a little for the screen.
+    notes = [TRANSLATED] * (len(lines) < len(said))
+    # The shortest paragraphs that fit, and leave a little for the screen if it has text.
+    shown = iter(shown)
+    opening = list(islice(shown, 1))
+    share = _MOST_COST - (0.2 if opening else 0.05)
     for seconds in _PARAGRAPH_SECONDS:
         paragraphs = _paragraphs(lines, seconds, room / 8)
-        if sum(map(_cost, paragraphs)) <= 1.25 * sum(map(_size, lines)):
+        if sum(map(_cost, paragraphs)) <= share * sum(map(_size, lines)):
             break
     paragraphs, next_start = _cut(paragraphs, start, room / 1.15)
     end = next_start or math.inf
     words = sum(_size(line) for line in lines if line.start_seconds < end)
     left = max(_MOST_COST * words - _RESULT_COST, _SHORT_BYTES) - sum(map(_cost, paragraphs))
-    whole = list(takewhile(lambda segment: segment.start_seconds < end, shown))
+    whole = list(takewhile(lambda segment: segment.start_seconds < end, chain(opening, shown)))
     kept = _most_telling(whole, left)
     notes.append(_CONDENSED.format(_ABRIDGED * (len(kept) < len(whole))))
     return Page(list(_in_order(paragraphs, kept)), next_start, notes)

@@ -56,7 +56,7 @@ class Subtitles(Kind):
                     cues = subtitles.read_file(path, language, work.info.frame_rate or None)
                     streams += subtitle_choice.by_language(cues, forced=forced)
                 except MediaError as error:
-                    if path.suffix.lower() not in sidecars.GENERIC:
+                    if not sidecars.may_be_other(path):
                         problems.append(str(error))
         streams += subtitles.read_embedded(work.path, child.pulse)
         with child.computing():

@@ -13,7 +13,7 @@ from keyclips.models.screen_scripts import OtherScripts, letters_in
 _LEAST_SCORE = 0.8  # textures come out as a few characters with low scores
 _SURE_SCORE = 0.9
 _WIDEST_GAP = 1.5
-_REMEMBERED = 3000
+_REMEMBERED = 1500
 _SAME_PIXELS = 0.2  # of the contrast: the largest difference between two pictures of one line
 _LEAST_CONTRAST, _LEAST_HEIGHT, _LEAST_SQUARES = 70, 12, 1.8  # of a line that should be legible
 
