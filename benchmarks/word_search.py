@@ -11,6 +11,7 @@ import shutil
 import time
 import zlib
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from mcp import Client
@@ -26,25 +27,30 @@ _UNRELATED_EACH = 12
 _FILM_SECONDS = 7000
 
 
-def _with_subtitles(subtitles: Path, seconds: float, work: Path) -> Path:
-    """A blank video, whose colour makes it a video of its own."""
+def _with_subtitles(subtitles: Path, seconds: float, work: Path, suffix: str) -> Path:
+    """A blank video (.mp4) or silence (.flac) of that length, unlike any other."""
     colour = zlib.crc32(subtitles.name.encode()) & 0x7F7F7F
+    source = f"color=0x{colour:06x}:s=64x36:r=1" if suffix == ".mp4" else "anullsrc=r=1000:cl=mono"
+    work.mkdir(exist_ok=True)
     shutil.copyfile(subtitles, work / subtitles.name)
-    source = f"-f lavfi -i color=0x{colour:06x}:s=64x36:r=1:d={seconds + 1:.0f} -preset ultrafast"
-    return footage.ffmpeg(work / f"{subtitles.stem}.mp4", source)
+    target = (work / subtitles.name).with_suffix(suffix)
+    return footage.ffmpeg(target, f"-f lavfi -i {source} -t {seconds + 1:.1f}")
 
 
-def _meeting_videos(folder: Path, work: Path) -> dict[Path, list[Json]]:
-    source, target = folder / "transcripts" / "meetings", work / "meetings"
-    target.mkdir(exist_ok=True)
+def _indexed_meetings(folder: Path, work: Path, suffix: str) -> dict[Path, list[Json]]:
+    source, name = folder / "transcripts" / "meetings", f"meetings-{suffix[1:]}"
     meetings = json.loads((source / "questions.json").read_bytes())["meetings"]
-    videos = {
-        _with_subtitles(source / f"{name}.vtt", meeting["seconds"], target): meeting["queries"]
-        for name, meeting in meetings.items()
+    files = {
+        _with_subtitles(source / f"{key}.vtt", value["seconds"], work / name, suffix): value[
+            "queries"
+        ]
+        for key, value in meetings.items()
     }
-    harness.use_home(work, "meetings", screen_text="false", index_until="searchable")
-    harness.run("index", target)
-    return videos
+    harness.use_home(
+        work, f"{name}-home", screen_text="false", speech_model="off", index_until="ready"
+    )
+    harness.run("index", work / name)
+    return files
 
 
 async def _ask(client: Client, tool: str, video: Path, query: str) -> tuple[str, list[float]]:
@@ -77,8 +83,8 @@ async def _row(
 _HEADER = ("", "right at rank 1", "in 5", "called none", "absent: strong", "absent: none")
 
 
-async def _meetings(folder: Path, work: Path) -> None:
-    videos = _meeting_videos(folder, work)
+async def _meetings(tool: str, suffix: str, folder: Path, work: Path) -> None:
+    videos = _indexed_meetings(folder, work, suffix)
     present = [(video, query) for video, queries in videos.items() for query in queries]
     absent, chance = [], random.Random(0)
     for video in videos:  # meetings of one kind, such as "product", share their topics
@@ -86,11 +92,8 @@ async def _meetings(folder: Path, work: Path) -> None:
         others = [query["text"] for other, query in present if not other.stem.startswith(kind)]
         absent += [(video, text) for text in chance.sample(others, _UNRELATED_EACH)]
     async with harness.client() as client:
-        rows = [
-            (tool, *await _row(client, tool, present, absent, slack=5))
-            for tool in ("select_key_clips", "search_videos")
-        ]
-    harness.report("meetings", _HEADER, rows)
+        counts = await _row(client, tool, present, absent, slack=5)
+    harness.report("meetings", _HEADER, [(tool, *counts)])
 
 
 async def _spoken(folder: Path, work: Path) -> None:
@@ -100,9 +103,9 @@ async def _spoken(folder: Path, work: Path) -> None:
     for labels in sets:
         video = folder / labels["file"]
         if video.suffix == ".srt":
-            video = _with_subtitles(video, _FILM_SECONDS, work)
+            video = _with_subtitles(video, _FILM_SECONDS, work, ".flac")
         harness.run("index", video)
-        tool = "search_videos" if video.suffix == ".mp3" else "select_key_clips"
+        tool = "select_key_clips" if video.suffix == ".mp4" else "search_videos"
         present = [(video, query) for query in labels["queries"]]
         absent = [(video, text) for text in labels["absent"]]
         async with harness.client() as client:
@@ -112,7 +115,7 @@ async def _spoken(folder: Path, work: Path) -> None:
 
 
 async def _cost(folder: Path, work: Path) -> None:
-    videos = list(_meeting_videos(folder, work))[::3]
+    videos = list(_indexed_meetings(folder, work, ".flac"))[::3]
     library, size, hours = default_library(), 0, 0.0
     embedder = word_indexes.open_embedder(library.settings, print)
     began, used = time.perf_counter(), time.process_time()
@@ -128,7 +131,12 @@ async def _cost(folder: Path, work: Path) -> None:
 
 
 def main() -> None:
-    parts = {"meetings": _meetings, "spoken": _spoken, "cost": _cost}
+    parts = {
+        "meetings": partial(_meetings, "search_videos", ".flac"),
+        "clips": partial(_meetings, "select_key_clips", ".mp4"),
+        "spoken": _spoken,
+        "cost": _cost,
+    }
     parser = harness.parser(__doc__)
     parser.add_argument("--parts", nargs="+", default=list(parts), choices=list(parts))
     args = parser.parse_args()

@@ -6,16 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from keyclips.arrays import Floats
-from keyclips.retrieval.passages import VERBATIM
+from keyclips.retrieval.passages import HOPELESS, VERBATIM
 from keyclips.retrieval.relevance import Curve, Relevance, Search
-from keyclips.retrieval.terms import asks_for_speech
+from keyclips.retrieval.terms import Form, form_of
 from keyclips.retrieval.words import Hit
 from keyclips.selection.moments import Stretch
 from keyclips.selection.timeline import Timeline
-from keyclips.tracks import SCREEN, SPOKEN
+from keyclips.tracks import SCREEN
 
 _MOST_HITS = 40
-_NOT_STRONG = 0.9
+# Confidences.
+_BARELY, _CONTENDS, _NOT_STRONG = 0.05, 0.3, 0.9
+_CHANCE = 1  # by how much the best of many look-alike frames stands out
+_SCREENCAST_LINES = 8  # of text on the screen, on average
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,12 @@ class Fused:
 
 
 def _lowered(confidence: Floats, ceiling: float) -> Floats:
-    """With its best at most `ceiling`. What matched still matches, in the same order."""
+    """In the same order, with its best at most `ceiling`."""
     best = float(confidence.max())
     if best <= ceiling:
         return confidence
+    if ceiling <= 0:
+        return confidence - (best - ceiling)
     return np.where(confidence > 0, confidence * ceiling / best, confidence)
 
 
@@ -41,39 +46,55 @@ def _screen_background(hits: Sequence[Hit], duration: float) -> float:
     return float(np.median(np.max(shown, axis=0)))
 
 
+def _just_under(confidence: float) -> float:
+    return confidence - 0.1 * abs(confidence) - 0.001
+
+
+def _picture_ceiling(seen: Floats, heard: float, form: Form, *, is_screencast: bool) -> float:
+    """The most that the pictures may count in a video with speech, whose best is `heard`."""
+    best, usual = float(seen.max()), float(np.median(seen))
+    stands_out, under_speech = best - max(usual, 0), _just_under(heard)
+    if form is Form.ABOUT_SPEECH:
+        return min(max(stands_out - _CHANCE, under_speech), _NOT_STRONG)
+    if form is not Form.CAPTION and (is_screencast or (form is Form.HOW_OR_WHY and usual > 0)):
+        return max(stands_out - _CHANCE, min(under_speech, _NOT_STRONG), _BARELY)
+    if form in (Form.QUESTION, Form.HOW_OR_WHY) and heard >= _CONTENDS:
+        return max(stands_out, under_speech)
+    # A thing that is always in view is there, though words that match strongly say better where.
+    return max(stands_out, under_speech, 1) if heard >= 1 else best
+
+
+def _screen_ceiling(found: Relevance, written: Sequence[Hit], heard: float, form: Form) -> float:
+    best = written[0]
+    if form is Form.ABOUT_SPEECH:  # a name that was misheard may still be on the screen
+        return _NOT_STRONG if best.is_exact else min(_just_under(heard), _NOT_STRONG)
+    if found.lines_on_screen >= _SCREENCAST_LINES and not best.is_exact:
+        return _NOT_STRONG  # among so many lines, the query's words meet by chance
+    usual = _screen_background(written, found.tracks.video.info.duration)
+    return max(best.confidence - usual, _just_under(heard)) if heard >= 1 else best.confidence
+
+
 def weigh(found: Relevance, search: Search) -> Relevance:
-    """Where speech matches too, what is seen counts by how far its best stands out in this video.
+    """In a video with speech, what is seen counts by how far its best stands out there.
 
-    Every frame of a screencast looks like a question about programming, and a file's name stays on
-    the screen throughout. Neither says where to look.
+    Every frame of a screencast looks like any question about programming, and a file's name stays
+    on the screen throughout. Neither says where to look.
     """
-    spoken = [hit for hit in found.hits if hit.source != SCREEN]
-    written = [hit for hit in found.hits if hit.source == SCREEN]
-    heard = spoken[0].confidence if spoken else -1
-    has_speech = any(
-        t.kind in SPOKEN and t.revision and not t.is_empty
-        for t in found.tracks.words(search.sources).values()
-    )
-    wants_speech = has_speech and asks_for_speech(search.text or "")
-    if search.as_in_the_paper or not (wants_speech or heard > 0):
+    if search.as_in_the_paper or not search.text or not found.has_speech:
         return found
-
-    def ceiling(best: float, background: float, *, is_exact: bool = False) -> float:
-        below_speech = 0.9 * heard if heard > 0 else _NOT_STRONG
-        if wants_speech:  # a name that was misheard may still be on the screen
-            return _NOT_STRONG if is_exact else min(below_speech, _NOT_STRONG)
-        return max(best - max(background, 0), below_speech)
-
+    form = form_of(search.text)
+    written = [hit for hit in found.hits if hit.source == SCREEN]
+    others = [hit for hit in found.hits if hit.source != SCREEN]
+    heard = others[0].confidence if others else HOPELESS
     if curve := found.pictures:
-        seen = curve.confidence
-        seen = _lowered(seen, ceiling(float(seen.max()), float(np.median(seen))))
-        curve = replace(curve, confidence=seen)
+        is_screencast = found.lines_on_screen >= _SCREENCAST_LINES
+        ceiling = _picture_ceiling(curve.confidence, heard, form, is_screencast=is_screencast)
+        curve = replace(curve, confidence=_lowered(curve.confidence, ceiling))
     if written:
-        background = _screen_background(written, found.tracks.video.info.duration)
-        most = ceiling(written[0].confidence, background, is_exact=written[0].is_exact)
-        read = _lowered(np.array([hit.confidence for hit in written]), most).tolist()
+        ceiling = _screen_ceiling(found, written, heard, form)
+        read = _lowered(np.array([hit.confidence for hit in written]), ceiling).tolist()
         written = [replace(hit, confidence=c) for hit, c in zip(written, read, strict=True)]
-    hits = sorted(spoken + written, key=lambda hit: -hit.confidence)
+    hits = sorted(others + written, key=lambda hit: -hit.confidence)
     return replace(found, pictures=curve, hits=hits)
 
 
@@ -84,12 +105,14 @@ def _position(timeline: Timeline, hit: Hit) -> int:
 
 
 def fuse(pictures: Curve, hits: list[Hit]) -> Fused:
-    """A sample takes its better source, and a little more where the other agrees."""
+    """A sample takes its better source, and a little more where strong pictures agree."""
     confidence, anchors = pictures.confidence.copy(), []
-    for rank, hit in enumerate(hits[:_MOST_HITS]):
+    least = min(float(confidence.max()), VERBATIM) - 1  # chance words do not displace a clear sight
+    for rank, hit in enumerate(hit for hit in hits[:_MOST_HITS] if hit.confidence >= least):
         position = _position(pictures.timeline, hit)
-        pair = (pictures.confidence[position], hit.confidence - 1e-6 * rank)
-        confidence[position] = max(confidence[position], max(pair) + 0.1 * max(min(pair), 0))
+        seen, heard = pictures.confidence[position], hit.confidence + 1e-6 * (_MOST_HITS - rank)
+        agreement = 0.1 * max(min(seen, heard), 0) * (seen >= 1)
+        confidence[position] = max(confidence[position], max(seen, heard) + agreement)
         anchors.append(position)
     return Fused(confidence, anchors)
 

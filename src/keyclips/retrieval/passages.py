@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 VERBATIM = (
     2.0  # the confidence of a sentence that holds every term; one more with a code among them
 )
+HOPELESS = -0.4  # a sentence under this is not even a near miss
 _NEAR_SECONDS = 4
 _NEIGHBOUR_CREDIT = 0.7  # a thought often runs over two sentences, and a slide has several lines
 _WEAK_COVERAGE, _STRONG_COVERAGE = 0.45, 0.75
@@ -34,7 +35,7 @@ _SPEAKER_WEIGHTS = (1.5, 2.3)  # for speaking the sentence, and for the share of
 _SENTENCE_COSINE, _PASSAGE_COSINE, _AVERAGE_COSINE, _COVERAGE, _LOG_SIZE = 45, 28, -53, 3, -0.5
 _WEAK_ODDS, _STRONG_ODDS = 19.5, 23.5
 _TRANSLATED_COVERAGE = 0.3  # what a query is credited with if its words cannot be in the track
-_NOT_STRONG, _HOPELESS = 0.9, -0.4
+_NOT_STRONG = 0.9
 _APART_SECONDS = 30
 _SHORT_QUERY = 3  # terms
 
@@ -238,12 +239,14 @@ class Scorer:
         return confidence
 
     def _places(self, sentence: int) -> list[Range]:
-        """When the sentence has its rarest term, or else when it begins."""
+        """When the sentence has its rarest term, or else its middle."""
         for term in np.argsort(-self._shares):
             if len(found := self._pieces[term][self._pieces[term]["sentence"] == sentence]):
                 break
         else:
-            found = self.index.pieces[[self.index.pieces["sentence"].searchsorted(sentence)]]
+            first, last = self.index.pieces["sentence"].searchsorted([sentence, sentence + 1])
+            found = self.index.pieces[first:last]
+            found = found[found["end"] >= self.index.sentences["at"][sentence]][:1]
         return sorted(set(found[["start", "end"]].tolist()))
 
     def peak(self, sentence: int) -> float:
@@ -259,7 +262,7 @@ class Scorer:
         at, confidence = self.index.sentences["at"], self.confidence
         wins = (confidence >= VERBATIM) | ((confidence >= 1) & self._has_exact_terms)
         order = self.relevance + 0.5 * np.clip(confidence, -1, VERBATIM) + 1000 * wins
-        free, apart = allowed & (confidence > _HOPELESS), min(_APART_SECONDS, np.ptp(at) / 20)
+        free, apart = allowed & (confidence > HOPELESS), min(_APART_SECONDS, np.ptp(at) / 20)
         chosen: list[int] = []
         while free.any() and len(chosen) < count:
             chosen.append(int(np.where(free, order, -np.inf).argmax()))

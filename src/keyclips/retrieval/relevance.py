@@ -57,3 +57,5 @@ class Relevance:
     # For each source of words, when it has the query's very words.
     occurrences: Mapping[str, Sequence[Range]] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    has_speech: bool = False
+    lines_on_screen: float = 0  # on average

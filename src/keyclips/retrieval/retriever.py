@@ -58,7 +58,7 @@ class Retriever:
         found = []
         for own, words in zip(scope, self.words.search(caller, scope, search), strict=True):
             curve = curves.get(own[PICTURE].id) if PICTURE in own else None
-            relevance = Relevance(own, curve, words.hits, words.occurrences, words.notes)
+            relevance = Relevance(own, curve, **vars(words))
             found.append(fusion.weigh(relevance, search))
         return found
 

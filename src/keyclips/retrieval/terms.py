@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import regex
 
@@ -52,6 +53,16 @@ _EXACT, _PHRASE = 1.5, 3
 _MOST_TERMS = 48
 
 
+class Form(Enum):
+    """What the wording of a query says about where its answer lies."""
+
+    ABOUT_SPEECH = auto()  # Where does he explain hot reload?
+    HOW_OR_WHY = auto()
+    QUESTION = auto()
+    CAPTION = auto()  # a code editor
+    OTHER = auto()
+
+
 @dataclass(frozen=True)
 class Term:
     """Something to look for: its parts one after another, or all of them written as one word."""
@@ -68,8 +79,14 @@ def is_broad(question: str) -> bool:
     return {word.lower() for word in tokens.plain_words(question)} <= _BROAD | _EMPTY
 
 
-def asks_for_speech(query: str) -> bool:
-    return bool(_ASKS_FOR_SPEECH.match(query))
+def form_of(query: str) -> Form:
+    if _ASKS_FOR_SPEECH.match(query):
+        return Form.ABOUT_SPEECH
+    if regex.match(r"(?i)(?:why|how (?!many|much))", query):
+        return Form.HOW_OR_WHY
+    if query.rstrip().endswith(("?", "\uff1f")):
+        return Form.QUESTION
+    return Form.CAPTION if regex.match(r"(?i)(?:an?|some\w*) ", query) else Form.OTHER
 
 
 def is_quotation(query: str) -> bool:

@@ -26,7 +26,7 @@ from keyclips.states import Match
 from keyclips.store.database import Store
 from keyclips.store.tracks import Track
 from keyclips.text.index import WordIndex
-from keyclips.tracks import SPOKEN
+from keyclips.tracks import SCREEN, SPOKEN
 
 if TYPE_CHECKING:
     from keyclips.models.embedder import Embedder
@@ -69,6 +69,8 @@ class Found:
     hits: list[Hit] = field(default_factory=list)  # best first
     occurrences: dict[str, list[Range]] = field(default_factory=dict)  # by source
     notes: Sequence[str] = ()
+    has_speech: bool = False
+    lines_on_screen: float = 0  # on average
 
 
 def _within(index: WordIndex, ranges: Sequence[Range] | None) -> Flags:
@@ -130,6 +132,14 @@ class WordSearch:
         ]
         scorers, notes = self._scorers(caller, tracks, search)
         found = {own.video.id: Found(notes=notes) for own in scope}
+        durations = {own.video.id: own.video.info.duration for own in scope}
+        for track in tracks:
+            own, rows = found[track.video_id], self._index(track).sentences
+            if track.kind == SCREEN:
+                own.lines_on_screen = (rows["end"] - rows["start"]).sum() / durations[
+                    track.video_id
+                ]
+            own.has_speech |= track.kind in SPOKEN and len(rows) > 0
         for track, scorer in scorers:
             own, allowed = found[track.video_id], _within(scorer.index, search.ranges)
             best = scorer.best(allowed, max(search.limit, _LEAST_HITS))

@@ -10,7 +10,7 @@ import numpy as np
 from keyclips.arrays import Flags, Floats
 from keyclips.selection.timeline import Timeline
 
-_EVIDENCE_SHARE, _GUESS_SHARE = 7 / 8, 1 / 4
+_EVIDENCE_SHARE, _WORD_SHARE, _GUESS_SHARE = 7 / 8, 1 / 2, 1 / 4
 _NEAR_MISS = -0.5
 _APART_SECONDS = 3.5  # closer anchors in one shot would share their frames
 _SAME_PICTURE, _SAME_SCORE = 0.985, 1
@@ -92,8 +92,10 @@ def choose(
     A flat curve, which says that nothing is being looked for, gives coverage alone.
     """
     anchors = _Anchors(timeline, confidence)
-    for position in required[: max(count // 2, 1)]:
-        if anchors.free[position]:
+    best_picture = np.delete(confidence, list(required)).max(initial=0)
+    for position in required:
+        share = _EVIDENCE_SHARE if confidence[position] > best_picture else _WORD_SHARE
+        if anchors.free[position] and len(anchors.chosen) < max(int(count * share), 1):
             anchors.take(position)
     if confidence.max() >= 0:
         share, floor = _EVIDENCE_SHARE, _NEAR_MISS
