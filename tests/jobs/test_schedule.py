@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from keyclips.jobs import schedule
@@ -24,3 +26,9 @@ def job(number, video, kind, level, seconds, batch=None):
 )
 def test_the_most_awaited_work_goes_first(jobs, first):
     assert schedule.next_job(jobs, KINDS).track.id == first
+
+
+def test_what_a_query_waits_for_goes_before_a_whole_folder():
+    folder = [job(n, f"v{n}", "picture", 0, 60, "folder") for n in range(9)]
+    spoken = replace(job(10, "v8", "speech", 0, 600, "folder"), is_awaited=True)
+    assert schedule.next_job([*folder, spoken], KINDS) is spoken

@@ -9,7 +9,7 @@ import pytest
 from sqlite_utils import Database
 
 from keyclips import Library
-from keyclips.media.identity import content_id, stamp
+from keyclips.media.identity import read_content, stamp
 from keyclips.media.info import PROBE_VERSION, MediaInfo
 from keyclips.store import schema
 from tests.support.sounds import recording, said
@@ -21,7 +21,7 @@ def write_released(home, version, talk):
     info = asdict(MediaInfo(duration=9, has_sound=True))
     keys = "duration width height picture_start picture_end frame_rate has_sound warning scrambled"
     info = {key: info[key] for key in keys.split()[: None if version == 2 else -1]}
-    video_id = content_id(talk, lambda done: None)
+    video_id = read_content(talk, talk.stat().st_size, lambda done: None).digest
     with closing(sqlite3.connect(home / "index.db")) as connection:
         db = Database(connection)
         schema.migrations.apply(db, stop_before=schema.NAMES[version])

@@ -71,6 +71,11 @@ def ticks(library):
     return library.list_videos().videos[0].tracks["ticks"]
 
 
+def index_with_an_earlier_release(library, talk):
+    with Library(library.settings.home, speech_model="off") as earlier:
+        earlier.index_video(talk)
+
+
 def start_and_stop_halfway(library, talk, tmp_path):
     register(Ticks(gate=tmp_path / "gate"))
     library.index_video(talk, wait_seconds=0)
@@ -87,7 +92,7 @@ def test_it_is_indexed_listed_read_searched_and_forgotten(library, talk):
 
 
 def test_an_old_version_answers_until_the_new_one_is_built(library, talk, tmp_path):
-    library.index_video(talk)
+    index_with_an_earlier_release(library, talk)
     register(Ticks("tock", version=2, gate=tmp_path / "gate"))
     assert library.search_videos("tick").match == "strong"  # any query starts the rebuilding
     eventually(lambda: ticks(library).progress == 0.5)
@@ -100,7 +105,7 @@ def test_an_old_version_answers_until_the_new_one_is_built(library, talk, tmp_pa
 
 
 def test_a_new_version_that_fails_costs_nothing_stored(library, talk):
-    library.index_video(talk)
+    index_with_an_earlier_release(library, talk)
     register(Ticks("tock", version=2, fault="needs cuda"))
     library.index_video(talk)
     assert ticks(library).state == "failed"

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from keyclips.catalog import paths
+from keyclips.catalog.folders import list_folder
 from keyclips.catalog.lookup import Catalog
-from keyclips.errors import CancelledError, KeyclipsError, StoreError
+from keyclips.errors import CancelledError, InputError, KeyclipsError, StoreError
 from keyclips.jobs.queue import JobQueue, Ticket
-from keyclips.media.identity import stamp
+from keyclips.media.identity import has_grown, stamp
 from keyclips.results import VideoStatus
 from keyclips.runtime.caller import Caller
 from keyclips.runtime.tasks import Task, Tasks
@@ -24,13 +25,13 @@ _LEAST_URL_WAIT_SECONDS = 3  # long enough to hear that a URL is refused
 class Ingested:
     videos: list[Video] = field(default_factory=list)
     refused: list[VideoStatus] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     leases: set[int] = field(default_factory=set)
     stamps: dict[Path, str | None] = field(default_factory=dict)  # of the files that were seen
 
 
 def _stamps(path: Path) -> dict[Path, str | None]:
-    files = paths.files_in(path) if os.path.isdir(path) else [path]  # noqa: PTH112
-    return {file: stamp(file) for file in files}
+    return list_folder(path).stamps if os.path.isdir(path) else {path: stamp(path)}  # noqa: PTH112
 
 
 def _printable(text: object) -> str:
@@ -44,13 +45,11 @@ class Ingestion:
     tasks: Tasks
     level: int
 
-    def run(
-        self, caller: Caller, text: str, wait_seconds: float | None
-    ) -> tuple[Ticket, list[VideoStatus]]:
-        """The ticket to wait on, and the files that could not be read."""
+    def run(self, caller: Caller, text: str, wait_seconds: float | None) -> tuple[Ticket, Ingested]:
+        """The ticket to wait on, and what was found."""
         found, batch = self._ingest(caller, text, wait_seconds)
         ticket = Ticket(found.videos, self.level, list(KINDS), batch=batch, leases=found.leases)
-        return self.queue.request(ticket, retry=list(KINDS)), found.refused
+        return self.queue.request(ticket, retry=list(KINDS)), found
 
     def _ingest(self, caller: Caller, text: str, wait: float | None) -> tuple[Ingested, str | None]:
         registry = self.catalog.registry
@@ -91,7 +90,12 @@ class Ingestion:
 
         def still_holds(found: Ingested) -> bool:
             known = {video.id for video in self.catalog.access(caller).videos()}
-            unchanged = isinstance(source, str) or _stamps(source) == found.stamps
+            now = {} if isinstance(source, str) else _stamps(source)
+            # A recording that keeps growing would otherwise never let a result hold.
+            unchanged = now.keys() == found.stamps.keys() and all(
+                now[file] == then or has_grown(then, now[file])
+                for file, then in found.stamps.items()
+            )
             return unchanged and known.issuperset(video.id for video in found.videos)
 
         status = f"reading {source.name}" if isinstance(source, Path) else "downloading"
@@ -99,7 +103,13 @@ class Ingestion:
         return self.tasks.run(caller, key, status, work, deadline=deadline, still_holds=still_holds)
 
     def _add_folder(self, task: Task[Ingested], folder: Path) -> Ingested:
-        found = task.partial = Ingested(stamps=_stamps(folder))
+        listing = list_folder(folder)
+        notes = [_printable(note) for note in listing.notes(folder)]
+        if not listing.stamps:
+            raise InputError(
+                " ".join([f"{folder} holds no video or sound files. Check the path.", *notes])
+            )
+        found = task.partial = Ingested(stamps=listing.stamps, notes=notes)
         access = self.catalog.access(task)
         for number, file in enumerate(found.stamps, 1):
             task.report(f"reading file {number} of {len(found.stamps)}")

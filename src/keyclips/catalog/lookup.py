@@ -1,8 +1,10 @@
 """From the `video` argument (an id, a path, a file name or a URL) to a video."""
 
+import difflib
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -50,8 +52,9 @@ class Catalog:
                 return found
             if not os.path.lexists(path):
                 raise InputError(
-                    f"No video has the id or name {bare!r}, and no such file exists. Call "
-                    "list_videos to see what is indexed, or index_video with the file's full path."
+                    f"No video has the id or name {bare!r}, and no such file exists. "
+                    f"{_suggestion(access, bare)}Call list_videos to see what is indexed, or "
+                    "index_video with the file's full path."
                 )
         access.require(path)
         return path
@@ -93,14 +96,15 @@ class Catalog:
             caller, key, f"reading {path.name}", lambda task: self.registry.probe(task, path)
         )
 
-    def verified_videos(self, caller: Caller) -> list[Video]:
-        """All that the caller may read, once the files that were touched have been checked."""
+    def verified_videos(self, caller: Caller) -> tuple[list[Video], set[str]]:
+        """All that the caller may read, once the files that were touched have been checked, and
+        the ids of those that were growing."""
         found = self.access(caller).videos()
         if not (doubtful := [video for video in found if video.touched and not video.intact]):
-            return found
+            return found, set()
         for video in doubtful:
             self._verified(caller, video)
-        return self.access(caller).videos()
+        return self.access(caller).videos(), {video.id for video in doubtful if video.growing}
 
     def narrow(
         self,
@@ -120,21 +124,39 @@ class Catalog:
         return self._add(caller, video.path) if video.needs_probe and video.intact else video
 
     def _verified(self, caller: Caller, video: Video) -> Video:
-        """Perhaps only the times or permissions of its file have changed."""
+        """Perhaps only the times or permissions of its file have changed, or it has grown."""
         for path in () if video.intact else video.touched:
             with suppress(MediaError):
                 if (again := self._add(caller, path)).id == video.id:
                     return again
+                video = replace(video, growing=())
         return video
 
     def _add(self, caller: Caller, path: Path) -> Video:
+        def still_holds(video: Video) -> bool:
+            now = self.registry.at(caller, path)
+            return bool(now and now.digest == video.digest and path in (*now.intact, *now.growing))
+
+        require_file(path)
         return self._tasks.run(
             caller,
-            ("add", path, require_file(path)),
+            ("add", path),
             f"reading {path.name}",
             lambda task: self.registry.add_file(task, path),
-            still_holds=lambda video: self.registry.at(caller, path) == video,
+            still_holds=still_holds,
         )
+
+
+def _suggestion(access: Access, name: str) -> str:
+    """Names are also compared without their extensions, which people leave out."""
+    known = {
+        _name(spelling): video.path.name
+        for video in access.videos()
+        for spelling in (video.id, video.path.name, video.path.stem)
+    }
+    near = difflib.get_close_matches(_name(name), known, 1)
+    near = near or [spelling for spelling in known if len(name) > 2 and _name(name) in spelling]
+    return f"Did you mean {known[near[0]]!r}? " if near else ""
 
 
 def _by_name(access: Access, name: str) -> Video | Path | None:

@@ -11,9 +11,6 @@ from urllib.parse import urlsplit
 
 from keyclips.errors import InputError, SourceError
 from keyclips.media.identity import stamp
-from keyclips.media.info import EXTENSIONS
-
-MAX_FOLDER_FILES = 10_000
 
 
 def is_url(text: str) -> bool:
@@ -66,7 +63,7 @@ def lies_in(path: str | Path, folder: Path) -> bool:
     return False
 
 
-def _refusal(path: Path, error: PermissionError) -> SourceError:
+def refusal(path: Path, error: PermissionError) -> SourceError:
     # A file's own permissions give EACCES. EPERM comes from the privacy settings.
     if sys.platform == "darwin" and error.errno == errno.EPERM:
         return SourceError(
@@ -88,7 +85,7 @@ def require_file(path: Path) -> str:
         else:
             os.scandir(path).close()
     except PermissionError as error:
-        raise _refusal(path, error) from None
+        raise refusal(path, error) from None
     except (OSError, ValueError):
         cause = "is not an ordinary file" if os.path.exists(path) else "does not exist"  # noqa: PTH110
         raise SourceError(
@@ -99,24 +96,3 @@ def require_file(path: Path) -> str:
     if any(0xD800 <= ord(character) <= 0xDFFF for character in str(path)):
         raise SourceError(f"The name {path.name!a} is not valid Unicode. Rename the file.")
     return now
-
-
-def files_in(folder: Path) -> list[Path]:
-    """Hidden files and folders are passed over; they hold thumbnails, caches and bins. A folder
-    that the privacy settings close is listed too, so that `require_file` reports it."""
-    found: list[Path] = []
-    errors: list[OSError] = []
-    for parent, folders, names in os.walk(folder, onerror=errors.append):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        found += [path for path in paths if path.suffix.lower() in EXTENSIONS]
-        if len(found) > MAX_FOLDER_FILES:
-            raise InputError(
-                f"{folder} holds over {MAX_FOLDER_FILES:,} videos. Index its folders one by one."
-            )
-    refusals = [error for error in errors if isinstance(error, PermissionError)]
-    if not found and refusals:
-        raise _refusal(Path(refusals[0].filename), refusals[0])
-    if not found:
-        raise InputError(f"{folder} holds no video or sound files. Check the path.")
-    return found + [Path(error.filename) for error in refusals if error.errno == errno.EPERM]

@@ -9,14 +9,15 @@ from cachetools import LRUCache, cached
 from keyclips.catalog import downloads
 from keyclips.catalog.access import Access
 from keyclips.catalog.paths import require_file
-from keyclips.errors import SourceError
-from keyclips.media.identity import content_id, stamp
+from keyclips.errors import ForgottenError, SourceError
+from keyclips.jobs import growth
+from keyclips.media.identity import Content, has_grown, read_content, size_in, stamp
 from keyclips.media.info import PROBE_VERSION, MediaInfo
 from keyclips.runtime.caller import Caller
 from keyclips.runtime.decoder import Decoder
 from keyclips.settings import Settings
 from keyclips.store import videos
-from keyclips.store.database import Store
+from keyclips.store.database import Database, Store
 from keyclips.store.videos import Location
 from keyclips.video import Video
 
@@ -44,22 +45,29 @@ class Registry:
     def add_file(self, caller: Caller, path: Path, url: str | None = None) -> Video:
         """The caller's right to read `path` has been checked. Any caller may read a download."""
         place = Location(str(path), require_file(path), caller.trusted or bool(url), url)
-        video = self.at(caller, path)
+        video, content = self.at(caller, path), None
         if video and path in video.intact:
             old = next(old for old in video.locations if old.path == place.path)
             if old.trusted >= place.trusted and url in (None, old.url) and not video.needs_probe:
                 return video
             info = self.probe(caller, path) if video.needs_probe else video.info
-            video_id, place = video.id, replace(place, stamp=old.stamp)
+            place = replace(place, stamp=old.stamp)
         else:
             info = self.probe(caller, path)
-            video_id = content_id(
-                path, lambda done: caller.report(f"reading {path.name}: {done:.0%}")
+            content = read_content(
+                path,
+                size_in(place.stamp),
+                lambda done: caller.report(f"reading {path.name}: {done:.0%}"),
+                info.data_start,
+                video.extent if video and path in video.growing else None,
             )
-            if stamp(path) != place.stamp:
-                raise SourceError(f"{path} is still being written. Ask again when it is finished.")
+            if (now := stamp(path)) != place.stamp and not has_grown(place.stamp, now):
+                raise SourceError(f"{path} is being rewritten. Ask again when it is finished.")
         with self._store.write() as db:
+            video_id = _id_of(db, video, path, info, content)
             videos.remember(db, video_id, asdict(info), PROBE_VERSION, place)
+            if content:
+                videos.set_content(db, video_id, content.digest, asdict(content.extent))
             stored = videos.by_id(db, video_id)
         video = Access(self._settings, self._store, caller).view(stored, path)
         assert video
@@ -70,3 +78,29 @@ class Registry:
             if (video := self.at(caller, url)) and video.intact:
                 return video
             return self.add_file(caller, downloads.fetch(self._settings, caller, url), url)
+
+
+def _id_of(
+    db: Database, known: Video | None, path: Path, info: MediaInfo, content: Content | None
+) -> str:
+    """`known` was at `path` before. It keeps its id if the file is untouched or has only grown."""
+    stored = known and videos.by_id(db, known.id)
+    if content is None:
+        if not stored:
+            raise ForgottenError
+        return stored.id
+    if known and stored and content.continues:
+        now = Video.of(stored)
+        is_alone = set(now.intact) <= {path}  # a copy elsewhere has not grown, and keeps the id
+        if is_alone and _is_same_picture(now.info, info) and stored.digest != content.digest:
+            growth.reopen(db, stored.id, now.info, info)
+            for other in (p for p in stored.locations if Path(p.path) != path):
+                videos.restamp(db, stored.id, other.path, videos.OVERWRITTEN)
+            return stored.id
+    return videos.id_for(db, content.digest)
+
+
+def _is_same_picture(old: MediaInfo, new: MediaInfo) -> bool:
+    """The header may have been rewritten, which must not change what the old data shows."""
+    fields = ("width", "height", "orientation", "picture_start", "scrambled")
+    return all(getattr(old, name) == getattr(new, name) for name in fields)

@@ -60,6 +60,8 @@ def command_for(tool: Tool) -> Callable[..., None]:
     parameters = [_parameter(tool, name, schema) for name, schema in properties.items()]
     parameters.append(_option("json", bool, False, "Print the result as JSON"))
     parameters.append(_Kind("verbose", _Kind.KEYWORD_ONLY, default=False, annotation=Verbose))
+    if tool.command.watches:
+        parameters.append(_option("watch", bool, False, "Keep following a folder"))
     if tool.command.saves_images:
         parameters.append(_option("out", Path | None, None, "A folder to save the images in"))
     if tool.command.writes_file:
@@ -75,6 +77,9 @@ def command_for(tool: Tool) -> Callable[..., None]:
     def command(*args: Any, **kwargs: Any) -> None:
         given = dict(signature.bind(*args, **kwargs).arguments)
         as_json, out, html = (given.pop(name, None) for name in ("json", "out", "html"))
+        if given.pop("watch", False):
+            _watch(given, as_json=bool(as_json))
+            return
         if form := tool.command.writes_subtitles and given.pop("format", None):
             if as_json:
                 raise InputError("--format and --json are two kinds of output. Give one of them.")
@@ -95,6 +100,14 @@ def command_for(tool: Tool) -> Callable[..., None]:
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     command.__doc__ = tool.command.summary
     return command
+
+
+def _watch(given: dict[str, Any], *, as_json: bool) -> None:
+    from keyclips.cli.watch import follow
+
+    settings = {"index_until": given["until"]} if given.get("until") else {}
+    with open_library(given.get("verbose", False), **settings) as library:
+        follow(library, given["path"], as_json=as_json)
 
 
 def _run(
@@ -130,4 +143,8 @@ def _present(tool: Tool, result: Result, *, as_json: bool, out: Path | None) -> 
     if tool.command.name == "index" and isinstance(result, Videos):
         errors = [video.error for video in result.videos if video.error]
         if errors:
-            sys.exit(f"Error: {printing.plain(errors[0])}" if len(errors) == 1 else 1)
+            sys.exit(
+                f"Error: {printing.plain(printing.with_commands(errors[0]))}"
+                if len(errors) == 1
+                else 1
+            )

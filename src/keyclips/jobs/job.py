@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keyclips.errors import MediaError, ModelError
-from keyclips.media.identity import content_id, stamp
+from keyclips.media.identity import has_grown, read_content, size_in, stamp
 from keyclips.media.info import PROBE_VERSION, MediaInfo
 from keyclips.runtime import child
 from keyclips.settings import Settings
@@ -38,16 +38,17 @@ def _stored_video(store: Store, video_id: str) -> Video:
 def _verified_video(store: Store, video_id: str) -> Video:
     """A file whose times or permissions have changed is hashed again, and used if the same."""
     video = _stored_video(store, video_id)
-    for path in () if video.intact else video.touched:
+    for path in () if video.intact or video.growing else video.touched:
         with suppress(MediaError):
             before = stamp(path)
-            is_same = content_id(path, lambda done: child.pulse()) == video_id
+            content = read_content(path, size_in(before or "0"), lambda done: child.pulse())
+            is_same = content.digest == video.digest
             if before and (stamp(path) == before or not is_same):
                 with store.write() as db:
                     videos.restamp(
                         db, video_id, str(path), before if is_same else videos.OVERWRITTEN
                     )
-    if not (video := _stored_video(store, video_id)).intact:
+    if (video := _stored_video(store, video_id)).source:
         raise SourceAwayError
     return video
 
@@ -77,11 +78,16 @@ class Job:
         self.path: Path = video.path
         self._info = _current_info(store, video)
         self._stamp = next(p.stamp for p in video.locations if Path(p.path) == video.path)
+        self._extent = video.extent
         self._began = (time.monotonic(), track.progress)
 
     @property
     def source_is_intact(self) -> bool:
-        return stamp(self.path) == self._stamp
+        """Growth does no harm: the pass reads only as far as the video was measured."""
+        now, extent = stamp(self.path), self._extent
+        if extent and has_grown(self._stamp, now):
+            return extent.seems_kept(self.path)
+        return now == self._stamp
 
     def steps(self) -> Generator[None]:
         """Yields after each commit, and ends with the pass."""

@@ -70,6 +70,18 @@ class JobQueue:
             self._supervisor.wake()
         return ticket
 
+    def prioritise(self, ticket: Ticket, kinds: Collection[str], level: int = 1) -> None:
+        """A query waits for these, so they go before whatever is only indexed in the background."""
+        awaited = [
+            own.targets[kind].id
+            for own in ticket.tracks
+            for kind in kinds
+            if not own.is_settled(kind, level)
+        ]
+        if awaited:
+            with self._store.write() as db:
+                leases.mark_awaited(db, self._owner, awaited, level)
+
     def wait(
         self,
         caller: Caller,

@@ -8,7 +8,8 @@ from keyclips.tracks.kind import Kind, Stage
 
 
 def next_job(jobs: Sequence[Wanted], kinds: Mapping[str, Kind]) -> Wanted | None:
-    """Each video takes its stages in order. Between videos, the least weighted work goes first."""
+    """What a query waits for comes before the rest. Each video takes its stages in order, and
+    between videos the least weighted work goes first."""
 
     def stage(job: Wanted) -> Stage:
         return kinds[job.track.kind].stages[job.track.level]
@@ -16,8 +17,9 @@ def next_job(jobs: Sequence[Wanted], kinds: Mapping[str, Kind]) -> Wanted | None
     def cost(job: Wanted) -> tuple[float, int]:
         return stage(job).weight * job.duration * (1 - job.track.progress), job.track.id
 
+    jobs = [job for job in jobs if job.track.kind in kinds]
     first: dict[str, Wanted] = {}
-    for job in sorted((j for j in jobs if j.track.kind in kinds), key=lambda j: stage(j).order):
+    for job in sorted([j for j in jobs if j.is_awaited] or jobs, key=lambda j: stage(j).order):
         first.setdefault(job.track.video_id, job)
     # All the videos of a folder become searchable before any of them starts on `ready`.
     to_searchable, to_ready = kinds[PICTURE].stages[:2]

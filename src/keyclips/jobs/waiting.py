@@ -46,6 +46,7 @@ def until_searchable(
         outdated = () if caller.background else ticket.tracks[0].outdated
         ticket.kinds = [kind for kind in KINDS if kind not in outdated]
         queue.request(ticket, retry=[PICTURE] * is_new)
+    queue.prioritise(ticket, [PICTURE, *_QUICK, *named])
     deadline = caller.deadline()
 
     def is_hopeless(own: VideoTracks) -> bool:
@@ -59,6 +60,7 @@ def until_searchable(
 
     if is_new or thorough:
         level = min(queue.goal, State.READY.level)
+        queue.prioritise(ticket, KINDS, level)
         wait(
             lambda own: own.is_quiet(level),
             caller.deadline(None if thorough else caller.grace_seconds),
@@ -87,11 +89,13 @@ def until_transcribed(
             for kind in needed
         )
 
-    return queue.wait(caller, queue.request(ticket, retry=needed), done, caller.deadline())[0]
+    queue.prioritise(queue.request(ticket, retry=needed), needed)
+    return queue.wait(caller, ticket, done, caller.deadline())[0]
 
 
 def until_clock_is_read(queue: JobQueue, caller: Caller, video: Video) -> None:
     ticket = queue.request(Ticket([video], 1, [CLOCK]), retry=[CLOCK])
+    queue.prioritise(ticket, [CLOCK])
     (own,) = queue.wait(caller, ticket, lambda own: own[0].is_settled(CLOCK), caller.deadline())
     if not own.is_settled(CLOCK):
         raise UnfinishedError("looking for a clock on the picture")
@@ -99,19 +103,34 @@ def until_clock_is_read(queue: JobQueue, caller: Caller, video: Video) -> None:
         raise JobError(own[CLOCK].error)
 
 
-def library_tracks(queue: JobQueue, caller: Caller, videos: Sequence[Video]) -> list[VideoTracks]:
+def library_tracks(
+    queue: JobQueue, caller: Caller, videos: Sequence[Video], grown_ids: Collection[str] = ()
+) -> list[VideoTracks]:
     """The tracks of many videos as they stand, but for subtitles that were added or edited.
     Tracks of an earlier version start being rebuilt."""
     everyone = queue.tracks(videos)
+    # A recording that has grown is searched as far as it goes now.
+    grown = [own.video for own in everyone if own.video.id in grown_ids]
+    if grown:
+        kinds = list(KINDS) if caller.background else [PICTURE, *_QUICK]
+        queue.prioritise(ticket := queue.request(Ticket(grown, queue.goal, kinds)), [PICTURE])
+        queue.wait(
+            caller,
+            ticket,
+            lambda found: all(own.is_settled(PICTURE) for own in found),
+            caller.deadline(caller.grace_seconds),
+        )
+        everyone = queue.tracks(videos)
     for own in everyone:
         if own.outdated and caller.background:
             queue.request(Ticket([own.video], queue.goal, list(own.outdated | own.missing)))
     edited = [own.video for own in everyone if not _has_quick_tracks(own)]
     if not edited:
         return everyone
+    queue.prioritise(ticket := queue.request(Ticket(edited, 1, _QUICK)), _QUICK)
     queue.wait(
         caller,
-        queue.request(Ticket(edited, 1, _QUICK)),
+        ticket,
         lambda found: all(map(_has_quick_tracks, found)),
         min(time.monotonic() + _QUICK_WAIT_SECONDS, caller.deadline()),
     )

@@ -13,9 +13,10 @@ _VIDEO = (
     "3g2 3gp asf avi divx dv f4v flv gif h264 h265 264 265 hevc ivf m2t m2ts m2v m4v mkv mod mov "
     "mp4 mpeg mpg mts mxf nut ogv ps qt rm rmvb ts vob webm wmv wtv y4m"
 )
+_RECORDERS = "360 dav insv osv tod trp"
 _SOUND = "aac ac3 aif aiff amr caf flac m4a m4b mka mp3 oga ogg opus wav wma"
 # Only folders are filtered by name. A file that is named directly is judged by its content.
-EXTENSIONS = frozenset(f".{name}" for name in f"{_VIDEO} {_SOUND}".split())
+EXTENSIONS = frozenset(f".{name}" for name in f"{_VIDEO} {_RECORDERS} {_SOUND}".split())
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class MediaInfo:
     landmarks: tuple[tuple[float, int, int], ...] = ()
     # The frames were stamped in the order of decoding, as when raw H.264 is copied into MP4.
     scrambled: bool = False
+    data_start: int = 0  # in bytes; a recorder may rewrite the header before it as the file grows
     tagged_start: str | None = None  # when its tags say that it was recorded
     chapters: tuple[tuple[float, float, str], ...] = ()  # start, end and title
 

@@ -24,6 +24,7 @@ from keyclips.media.source import Packet, Pulse, Source
 _HEADER_SLACK = 0.6
 _LANDMARK_SECONDS = 10
 _OPENING_FRAMES = 24
+_REWRITTEN_HEADERS = ("matroska", "flv", "avi", "asf", "wav", "w64", "flac", "caf", "aiff")
 
 
 def probe(path: Path, pulse: Pulse = lambda: None) -> MediaInfo:
@@ -31,6 +32,7 @@ def probe(path: Path, pulse: Pulse = lambda: None) -> MediaInfo:
         video, audio = source.video, source.audio
         if not video and not audio:
             raise MediaError(f"{path} holds neither picture nor sound. Give a file that plays.")
+        data_start = _data_start(path, source)
         info = _first_picture(source, video) if video else MediaInfo(0)
         promised = _promised_seconds(source)
         played = [s.index for s in (video, audio, *source.container.streams.audio) if s]
@@ -70,9 +72,18 @@ def probe(path: Path, pulse: Pulse = lambda: None) -> MediaInfo:
         has_sound=audio is not None,
         warning=warning,
         landmarks=landmarks,
+        data_start=data_start,
         tagged_start=tagged_start,
         chapters=chapters,
     )
+
+
+def _data_start(path: Path, source: Source) -> int:
+    """Where the packets begin, in a format whose header is filled in when the recording ends."""
+    if not source.format.startswith(_REWRITTEN_HEADERS):
+        return 0
+    with Source(path) as fresh:
+        return max(next((packet.pos or 0 for packet in fresh.demux()), 0), 0)
 
 
 def _promised_seconds(source: Source) -> float | None:

@@ -29,7 +29,7 @@ Pulse = Callable[[], None]
 # files, and FFmpeg would draw plain text as a video.
 _FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,nut,gif,dv,rm,wtv,ivf,yuv4mpegpipe,h264,hevc,"
-    "mpegvideo,mp3,wav,w64,flac,aac,ac3,eac3,aiff,caf,amr"
+    "mpegvideo,mp3,wav,w64,flac,aac,ac3,eac3,aiff,caf,amr,dhav"
 )
 # PyAV 18 refuses a file whose tags are not UTF-8 unless told otherwise. PyAV 19 has no such option.
 _ANY_METADATA: dict[str, Any] = (

@@ -32,13 +32,22 @@ class Wanted:
     owners: list[str]
     batch: str  # the folder or video that it was asked for with
     duration: float
+    is_awaited: bool = False  # a query cannot be answered without it
 
 
 def take(db: Database, owner: Owner, track_id: int, level: int, batch: str) -> None:
     db.execute(
-        "INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
+        "INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE "
         "SET level = max(level, excluded.level), expires = excluded.expires",
         [track_id, owner.id, level, batch, time.time() + LEASE_SECONDS, owner.environment],
+    )
+
+
+def mark_awaited(db: Database, owner: Owner, track_ids: Iterable[int], level: int) -> None:
+    db.execute(
+        "UPDATE leases SET awaited_level = max(awaited_level, ?) "
+        f"WHERE owner = ? AND track_id IN {LISTED}",
+        [level, owner.id, json.dumps(list(track_ids))],
     )
 
 
@@ -61,14 +70,18 @@ def release(db: Database, owner: Owner, track_ids: Iterable[int]) -> None:
     )
 
 
+def drop_fulfilled(db: Database, track: Track) -> None:
+    db.execute("DELETE FROM leases WHERE track_id = ? AND level <= ?", [track.id, track.level])
+
+
 def wanted(db: Database) -> list[Wanted]:
     rows = db.execute(
-        f"SELECT t.id, json_group_array(owner), batch, json_extract(info, '$.duration') {_OPEN} "
-        "AND expires > ? GROUP BY t.id ORDER BY t.id",
+        f"SELECT t.id, json_group_array(owner), batch, json_extract(info, '$.duration'), "
+        f"max(awaited_level) > t.level {_OPEN} AND expires > ? GROUP BY t.id ORDER BY t.id",
         [time.time()],
     ).fetchall()
     found = tracks.by_ids(db, (row[0] for row in rows))
     return [
-        Wanted(track, json.loads(owners), batch, duration)
-        for track, (_, owners, batch, duration) in zip(found, rows, strict=True)
+        Wanted(track, json.loads(owners), batch, duration, bool(is_awaited))
+        for track, (_, owners, batch, duration, is_awaited) in zip(found, rows, strict=True)
     ]

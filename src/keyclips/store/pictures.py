@@ -128,6 +128,16 @@ def load_regions(db: Database, track_id: int, number: int) -> Regions | None:
     return Regions.read(*row) if row and row[0] else None
 
 
+def truncate(db: Database, track_id: int, seconds: float) -> None:
+    """Keep only the chunks that end by `seconds`."""
+    number = int(seconds // CHUNK_SECONDS)
+    db.execute("DELETE FROM chunks WHERE track_id = ? AND number >= ?", [track_id, number])
+    db.execute(
+        "DELETE FROM previews WHERE track_id = ? AND seconds >= ?",
+        [track_id, number * CHUNK_SECONDS],
+    )
+
+
 def levels(db: Database, track_id: int) -> dict[int, int]:
     return dict(db.execute("SELECT number, level FROM chunks WHERE track_id = ?", [track_id]))
 

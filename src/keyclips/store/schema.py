@@ -89,6 +89,10 @@ _VERSIONS = (
     # 0.1.0 got the frame times of some files wrong. Its measurements have no `scrambled`.
     "ALTER TABLE videos ADD COLUMN probe_version INTEGER NOT NULL DEFAULT 0",
     "UPDATE videos SET probe_version = json_type(info, '$.scrambled') IS NOT NULL",
+    "ALTER TABLE videos ADD COLUMN digest TEXT",
+    "UPDATE videos SET digest = id",
+    "CREATE INDEX videos_by_digest ON videos (digest)",
+    "ALTER TABLE videos ADD COLUMN extent TEXT",
     """CREATE TABLE new_tracks (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         video_id TEXT NOT NULL REFERENCES videos ON DELETE CASCADE,
@@ -121,6 +125,7 @@ _VERSIONS = (
     "CREATE INDEX tracks_by_video ON tracks (video_id)",
     "DELETE FROM leases",
     "ALTER TABLE leases ADD COLUMN environment TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE leases ADD COLUMN awaited_level INTEGER NOT NULL DEFAULT 0",
     """CREATE TABLE failures (
         track_id INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
         environment TEXT NOT NULL,

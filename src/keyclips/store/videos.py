@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from keyclips.store.database import LISTED, Database
@@ -25,15 +26,18 @@ class StoredVideo:
     last_path: str
     locations: list[Location]  # newest first; empty once every file has been overwritten
     probe_version: int  # of the code that measured `info`
+    digest: str  # of the content; the same as the id until the file grows
+    extent: dict[str, Any] | None
 
 
 def remember(
     db: Database, video_id: str, info: dict[str, Any], probe_version: int, location: Location
 ) -> None:
     db.execute(
-        "INSERT INTO videos VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET info = excluded.info, "
+        "INSERT INTO videos (id, info, last_path, probe_version, digest) VALUES (?, ?, ?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET info = excluded.info, "
         "last_path = excluded.last_path, probe_version = excluded.probe_version",
-        [video_id, json.dumps(info), location.path, probe_version],
+        [video_id, json.dumps(info), location.path, probe_version, video_id],
     )
     # A path keeps its trust when its content changes: the user chose that file.
     old = db.execute("SELECT trusted, url FROM locations WHERE path = ?", [location.path])
@@ -46,14 +50,34 @@ def remember(
 
 def _select(db: Database, where: str, values: list[Any]) -> list[StoredVideo]:
     found: dict[str, StoredVideo] = {}
-    for video_id, info, last_path, probe_version, path, stamp, trusted, url in db.execute(
-        "SELECT v.id, info, last_path, probe_version, path, stamp, trusted, url FROM videos v "
+    for (
+        video_id,
+        info,
+        last_path,
+        probe_version,
+        digest,
+        extent,
+        path,
+        stamp,
+        trusted,
+        url,
+    ) in db.execute(
+        "SELECT v.id, info, last_path, probe_version, digest, extent, path, stamp, trusted, url "
+        "FROM videos v "
         f"LEFT JOIN locations l ON l.video_id = v.id WHERE {where} "
         "ORDER BY v.rowid, l.rowid DESC",
         values,
     ):
         if video_id not in found:
-            found[video_id] = StoredVideo(video_id, json.loads(info), last_path, [], probe_version)
+            found[video_id] = StoredVideo(
+                video_id,
+                json.loads(info),
+                last_path,
+                [],
+                probe_version,
+                digest,
+                json.loads(extent or "null"),
+            )
         if path is not None:
             found[video_id].locations.append(Location(path, stamp, bool(trusted), url))
     return list(found.values())
@@ -75,6 +99,22 @@ def by_ids(db: Database, video_ids: Iterable[str]) -> dict[str, StoredVideo]:
 def at(db: Database, path_or_url: str) -> StoredVideo | None:
     where = "v.id IN (SELECT video_id FROM locations WHERE path = ? OR url = ?)"
     return next(iter(_select(db, where, [path_or_url, path_or_url])), None)
+
+
+def id_for(db: Database, digest: str) -> str:
+    """The id of the video with this content, or a new one. That is the digest itself, unless a
+    recording that began with this content has taken it and grown since."""
+    if row := db.execute("SELECT id FROM videos WHERE digest = ?", [digest]).fetchone():
+        return str(row[0])
+    names = (digest + f"-{n}" * (n > 1) for n in count(1))
+    return next(name for name in names if not by_id(db, name))
+
+
+def set_content(db: Database, video_id: str, digest: str, extent: dict[str, Any]) -> None:
+    db.execute(
+        "UPDATE videos SET digest = ?, extent = ? WHERE id = ?",
+        [digest, json.dumps(extent), video_id],
+    )
 
 
 def update_info(db: Database, video_id: str, info: dict[str, Any], probe_version: int) -> None:

@@ -38,6 +38,18 @@ def add_or_extend(db: Database, track_id: int, cues: Iterable[Cue]) -> None:
             add(db, track_id, [cue])
 
 
+def truncate(db: Database, track_id: int, seconds: float) -> None:
+    """Keep only what comes before `seconds`."""
+    values = {"track": track_id, "at": seconds}
+    db.execute(
+        "DELETE FROM segments WHERE track_id = :track AND (start_seconds >= :at OR :at = 0)", values
+    )
+    db.execute(
+        "UPDATE segments SET end_seconds = :at WHERE track_id = :track AND end_seconds > :at",
+        values,
+    )
+
+
 def between(
     db: Database, track_ids: Iterable[int], start: float, end: float
 ) -> list[tuple[int, Cue]]:

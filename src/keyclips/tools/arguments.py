@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
@@ -11,7 +12,6 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    GetPydanticSchema,
     PlainValidator,
     WithJsonSchema,
 )
@@ -82,13 +82,22 @@ def box(given: Sequence[float]) -> tuple[float, float, float, float] | None:
     return (given[0], given[1], given[2], given[3]) if given else None
 
 
-def _one_of(names: Callable[[], Collection[str]]) -> GetPydanticSchema:
-    """Like `Literal`, for names that come from a registry."""
+@dataclass(frozen=True)
+class _OneOf:
+    """Like `Literal`, for names that come from a registry, which may still gain some."""
 
-    def schema(*_: Any) -> core_schema.CoreSchema:
-        return core_schema.literal_schema(list(names()))
+    names: Callable[[], Collection[str]]
 
-    return GetPydanticSchema(schema)
+    def __get_pydantic_core_schema__(self, *_: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(self._check)
+
+    def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
+        return {"enum": list(self.names()), "type": "string"}
+
+    def _check(self, value: object) -> object:
+        if value not in list(self.names()):
+            raise ValueError(f"use one of {', '.join(self.names())}")
+        return value
 
 
 Listed = BeforeValidator(_as_list)
@@ -118,8 +127,8 @@ StrategyName = Literal[
     "auto", "f2c", "f2c_fixed", "uniform", "top_k", "watershed", "bolt", "aks", "q_frame"
 ]
 Strategy = Annotated[StrategyName, Field(description="The others are the F2C paper's methods")]
-Sources = Annotated[Sequence[Annotated[str, _one_of(source_kinds)]], Listed]
-WordSources = Annotated[Sequence[Annotated[str, _one_of(word_kinds)]], Listed]
+Sources = Annotated[Sequence[Annotated[str, _OneOf(source_kinds)]], Listed]
+WordSources = Annotated[Sequence[Annotated[str, _OneOf(word_kinds)]], Listed]
 Fractions = Annotated[Sequence[float], AfterValidator(_valid_box), BeforeValidator(_numbers)]
 Crop = Annotated[Fractions, Field(description="left, top, right, bottom as fractions")]
 Region = Annotated[Fractions, Field(description="Look only here: left, top, right, bottom, 0 to 1")]

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 @tool(
     "Index a video",
     Command(
-        "index", "Index a file, a folder or a URL, with progress. Stopping and rerunning resumes."
+        "index",
+        "Index a file, a folder or a URL, with progress. Stopping and rerunning resumes.",
+        watches=True,
     ),
     read_only=False,
 )
@@ -41,7 +43,7 @@ def index_video(
         level = max(level, jobs.goal)
     ingestion = Ingestion(library.catalog, jobs, library.tasks, level)
     try:
-        ticket, refused = ingestion.run(caller, str(path), wait_seconds)
+        ticket, found = ingestion.run(caller, str(path), wait_seconds)
     except UnfinishedError as unfinished:
         entries = [VideoStatus(video_id=None, path=str(path), state=State.QUEUED)]
         if so_far := unfinished.partial:
@@ -51,7 +53,9 @@ def index_video(
     text = str(path).strip()
     notes = downloads.warnings_of(library.settings, text) if paths.is_url(text) else []
     notes += nvidia.advice(library.settings)
-    return _listed(jobs.statuses(tracks) + refused, caller.limits.listed_videos, notes)
+    return _listed(
+        jobs.statuses(tracks) + found.refused, caller.limits.listed_videos, found.notes + notes
+    )
 
 
 def _listed(entries: list[VideoStatus], most: int, notes: list[str]) -> Videos:

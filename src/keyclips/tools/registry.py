@@ -29,6 +29,7 @@ class Command:
     name: str
     summary: str
     positional: tuple[str, ...] = ()  # beside the required arguments
+    watches: bool = False  # it takes --watch
     saves_images: bool = False  # it takes --out
     writes_page: bool = False  # it takes --html
     writes_subtitles: bool = False  # it takes --format

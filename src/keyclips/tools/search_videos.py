@@ -57,7 +57,9 @@ def search_videos(
     if image and words_only:
         raise InputError("An image can only be matched with pictures. Leave sources out.")
     caller, catalog, jobs, notes = current_caller(), library.catalog, library.jobs, []
-    videos = [catalog.find(caller, str(video))] if video else catalog.verified_videos(caller)
+    videos, grown = (
+        ([catalog.find(caller, str(video))], ()) if video else catalog.verified_videos(caller)
+    )
     if video and (after or before):
         waiting.until_clock_is_read(jobs, caller, videos[0])
     wanted = catalog.narrow(caller, videos, folder, after, before)
@@ -69,7 +71,7 @@ def search_videos(
     else:
         notes = _source_notes(wanted.videos) if videos else [_EMPTY]
         videos = [found for found in wanted.videos if found.source is not SourceState.CHANGED]
-        scope = waiting.library_tracks(jobs, caller, videos)
+        scope = waiting.library_tracks(jobs, caller, videos, grown)
     example = None
     if image:
         encoder = library.retriever.encoder(caller)

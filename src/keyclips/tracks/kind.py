@@ -109,6 +109,10 @@ class Kind(ABC):
         """Whether `old` can be deleted once `new` has come as far."""
         return new.variant == old.variant
 
+    def resume_point(self, seconds: float, cues: Sequence[Cue]) -> float:
+        """Where to go on when a recording grows, given that it is right up to `seconds`."""
+        return 0
+
     def files_of(self, track: Track) -> Sequence[str]:
         """The copies of the video that the track belongs to, if not to the content as such."""
         return ()

@@ -1,9 +1,10 @@
 """The picture track: vectors and a preview for each second, in three passes."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 
 from keyclips.media.info import MediaInfo
 from keyclips.models import catalogue, hub
+from keyclips.results import Cue
 from keyclips.settings import Settings
 from keyclips.tracks.kind import Batch, Kind, Spec, Stage, Work
 
@@ -24,6 +25,9 @@ class Pictures(Kind):
         name = catalogue.encoder_name(settings)
         folder = hub.on_disk(name)
         return Spec(name, hub.recipe_of(folder) if folder else None)
+
+    def resume_point(self, seconds: float, cues: Sequence[Cue]) -> float:
+        return seconds // 60 * 60  # it works in whole minutes
 
     def run(self, work: Work) -> Generator[Batch]:
         from keyclips.tracks.pictures.embedding import embed

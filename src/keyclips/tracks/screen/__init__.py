@@ -1,9 +1,10 @@
 """The track of text on the screen."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 
 from keyclips import extras
 from keyclips.media.info import MediaInfo
+from keyclips.results import Cue
 from keyclips.settings import Settings
 from keyclips.tracks.kind import Batch, Kind, Spec, Stage, Work
 
@@ -19,6 +20,9 @@ class ScreenText(Kind):
 
     def spec(self, settings: Settings) -> Spec | None:
         return Spec() if settings.screen_text else None
+
+    def resume_point(self, seconds: float, cues: Sequence[Cue]) -> float:
+        return seconds // 60 * 60  # it works in whole minutes
 
     def run(self, work: Work) -> Generator[Batch]:
         extras.require("screen", "Reading screen text")

@@ -1,9 +1,10 @@
 """The speech track: Whisper's transcript of whatever is said and is not in the subtitles."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 
 from keyclips.media.info import MediaInfo
 from keyclips.models import catalogue
+from keyclips.results import Cue
 from keyclips.settings import Settings
 from keyclips.states import Outcome
 from keyclips.store.tracks import Track
@@ -41,6 +42,10 @@ class Speech(Kind):
 
     def may_stand_in(self, track: Track, video: Video) -> bool:
         return track.outcome is not Outcome.SKIPPED
+
+    def resume_point(self, seconds: float, cues: Sequence[Cue]) -> float:
+        """A sentence that the old end may have cut is heard again."""
+        return min([seconds, *(cue.start for cue in cues if cue.end > seconds)])
 
     def run(self, work: Work) -> Generator[Batch]:
         from keyclips.tracks.speech.transcribing import transcribe
