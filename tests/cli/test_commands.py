@@ -8,6 +8,7 @@ import pytest
 import keyclips
 from tests.support import videos
 from tests.support.programs import cli, cli_json
+from tests.support.sounds import recording
 
 
 def test_json_is_the_model_that_python_gets(indexed):
@@ -57,3 +58,21 @@ def test_help_and_list_import_nothing_heavy(arguments, indexed):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "cyclopts" in imported
     assert not imported & {"torch", "transformers", "sklearn", "scipy", "onnxruntime", "av", "mcp"}
+
+
+def test_select_leads_with_the_verdict_the_best_clip_and_the_occurrences(indexed):
+    verdict, occurrences, _, _, best, *_ = cli(
+        "select", indexed, "a cup of coffee"
+    ).stdout.splitlines()
+    assert verdict.startswith("Match: strong. The best is 0:") and best.startswith("1 ")
+    assert occurrences.startswith("1 occurrence: 0:08-0:1")
+
+
+def test_errors_name_commands_and_a_near_name_and_list_shows_what_is_left(tmp_path, monkeypatch):
+    monkeypatch.setenv("KEYCLIPS_HOME", str(tmp_path / "home"))
+    talk = recording(tmp_path / "index_video.wav", says="hello")
+    cli("transcript", talk, "--sources", "subtitles")
+    assert "speech 0%" in cli("list").stdout
+    error = cli("transcript", "index_vidoe", check=False).stderr
+    assert "Did you mean 'index_video.wav'? Run `keyclips list` to" in error
+    assert "or `keyclips index` with" in error

@@ -21,6 +21,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (KeyclipsError, OSError) as error:
-        from keyclips.cli.printing import plain
+        from keyclips.cli.printing import plain, with_commands
 
-        sys.exit(f"Error: {plain(str(explain(error)))}")
+        sys.exit(f"Error: {plain(with_commands(str(explain(error))))}")

@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
-from keyclips.cli.printing import plain
+from keyclips.cli.printing import plain, with_commands
 from keyclips.clock import format_time
 from keyclips.runtime.caller import Progress as News
 from keyclips.states import State
@@ -51,7 +51,10 @@ def progress_bars() -> Iterator[Callable[[News], None]]:
 
     def update(news: News) -> None:
         nonlocal next_line
-        rows = [(plain(label), part, plain(remark)) for label, part, remark in _rows(news)]
+        rows = [
+            (plain(label), part, plain(with_commands(remark)))
+            for label, part, remark in _rows(news)
+        ]
         if not console.is_terminal and time.monotonic() > next_line:
             next_line = time.monotonic() + _LINE_SECONDS
             told = (r if p is None else f"{label} {p:.0%} ({r})" for label, p, r in rows)

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from keyclips.cli.printing import plain
+from keyclips.cli.printing import notes_of, plain
 from keyclips.clock import format_time
-from keyclips.results import WORDS_NOTICE, Segment, Transcript
+from keyclips.results import Segment, Transcript
 from keyclips.tracks import SPEECH, SUBTITLES
 
 Format = Literal["srt", "vtt", "txt", "text"]
@@ -16,10 +16,6 @@ SPOKEN = [SUBTITLES, SPEECH]
 
 def _named(segment: Segment) -> str:
     return f"{segment.speaker}: {segment.text}" if segment.speaker else segment.text
-
-
-def _notes(result: Transcript) -> list[str]:
-    return [f"Note: {note}" for note in result.notes if note != WORDS_NOTICE]
 
 
 def _table(segments: Sequence[Segment]) -> Iterator[str]:
@@ -43,7 +39,7 @@ def show(result: Transcript) -> None:
         if result.segments
         else [f"No words. None were found in {looked_at}."]
     )
-    print(plain("\n".join([*lines, *_notes(result)])))
+    print(plain("\n".join([*lines, *notes_of(result)])))
 
 
 def _stamp(seconds: float, point: str) -> str:
@@ -77,5 +73,5 @@ def write(result: Transcript, form: Format, *, as_named: bool) -> None:
         result.notes += [transcript.TRANSLATED] * (len(lines) < len(said))
     sys.stdout.flush()
     sys.stdout.buffer.write("".join(f"{plain(cue)}\n" for cue in _cues(lines, form)).encode())
-    for note in ["No words."] * (not lines) + _notes(result):
+    for note in ["No words."] * (not lines) + notes_of(result):
         print(plain(note), file=sys.stderr)
