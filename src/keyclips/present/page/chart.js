@@ -12,6 +12,7 @@ class Chart {
     byId("bands").replaceChildren(...clips.map((clip) => svg("rect", {
       x: 1000 * this.#share(clip.start_seconds),
       width: Math.max(1000 * (this.#share(clip.end_seconds) - this.#share(clip.start_seconds)), 3),
+      y: clip.match === "none" ? 90 : 0,
       height: 100,
       "data-match": clip.match,
     })));
@@ -75,7 +76,8 @@ class Chart {
     const perPixel = (this.end - this.start) / width;
     const seconds = Math.min(this.start + Math.max(clientX - left, 0) * perPixel, this.end - 0.05);
     const distance = (clip) => Math.max(clip.start_seconds - seconds, seconds - clip.end_seconds, 0);
-    const [clip] = this.clips.toSorted((a, b) => distance(a) - distance(b));
+    // A match may be narrower than a finger, so a click beside it counts.
+    const [clip] = this.clips.filter(({ match }) => match !== "none").sort((a, b) => distance(a) - distance(b));
     const gap = this.gaps.find(([from, to]) => from <= seconds && seconds < to);
     const isNarrow = clip && clip.end_seconds - clip.start_seconds < 4 * NEAR_PIXELS * perPixel;
     if (isNarrow && distance(clip) <= NEAR_PIXELS * perPixel) viewer.show(clip.peak, clip);

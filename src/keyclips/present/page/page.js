@@ -85,7 +85,7 @@ function follow() {
 
 function drawVerdict(match, clips) {
   const matching = clips.filter((clip) => clip.match !== "none");
-  const best = matching.length && `${matching.length} of ${counted(clips.length, "clip")}; the best is at ${clock(matching[0].peak)}.`;
+  const best = matching.length && `${matching.length} of ${counted(clips.length, "clip")}; the best is at ${clock(matching[0].peak, 1)}.`;
   const [verdict, meaning] = match === "none" ? ["No match.", "Nothing that was searched fits this. The clips are only guesses."]
     : !best ? ["No clear match.", "The clips only cover what was searched."]
     : match === "weak" ? ["Weak match", `in ${best} Look before relying on it.`]
@@ -113,12 +113,14 @@ function drawAnswer({ answer, basis, choice, model, findings, close_ups: closeUp
 }
 
 function drawClips(match, clips) {
-  const titles = { strong: "Matches", weak: "Weak matches", none: match === "none" ? "Guesses" : "Coverage" };
+  const group = (title, members) => (
+    members.length ? [element("h2", {}, `${title} (${members.length})`), ...members.map((clip) => clip.card)] : []
+  );
   clips.forEach(addButtons);
-  byId("clips").replaceChildren(...STRENGTHS.flatMap((strength) => {
-    const cards = clips.filter((clip) => clip.match === strength).map((clip) => clip.card);
-    return cards.length ? [element("h2", {}, `${titles[strength]} (${cards.length})`), ...cards] : [];
-  }));
+  byId("clips").replaceChildren(
+    ...group("Matches", clips.filter((clip) => clip.match !== "none")),
+    ...group(match === "none" ? "Guesses" : "Coverage", clips.filter((clip) => clip.match === "none")),
+  );
 }
 
 function drawOccurrences(ranges, clips) {

@@ -37,8 +37,7 @@ class Saved {
   }
 
   link(seconds) {
-    location.hash = `t=${seconds}`;
-    return location.href;
+    return new URL(`#t=${seconds}`, location.href).href;
   }
 
   async save(name, url) {
