@@ -17,7 +17,7 @@ from keyclips.store.database import Store
 from keyclips.store.tracks import Track
 
 if TYPE_CHECKING:
-    from keyclips.answering.model import AnswerModel
+    from keyclips.answering.answers import Answers
     from keyclips.retrieval.retriever import Retriever
 
 
@@ -40,7 +40,7 @@ class Library:
         downloads.sweep(self.settings)
         # These two import NumPy and more, so they are made on first use.
         self._retriever: Retriever | None = None
-        self._answer_model: AnswerModel | None = None
+        self._answers: Answers | None = None
         self._lock = threading.Lock()
 
     index_video = tools.index_video
@@ -65,23 +65,28 @@ class Library:
             return self._retriever
 
     @property
-    def answer_model(self) -> "AnswerModel":
+    def answers(self) -> "Answers":
+        from keyclips.answering.answers import Answers
         from keyclips.answering.model import AnswerModel
 
+        retriever = self.retriever
         with self._lock:
-            if self._answer_model is None:
-                self._answer_model = AnswerModel(self.settings, self.decoder)
-            return self._answer_model
+            if self._answers is None:
+                model = AnswerModel(self.settings, self.decoder)
+                self._answers = Answers(self.jobs, retriever, self.tasks, model)
+            return self._answers
 
     def drop_from_caches(self, tracks: Iterable[Track]) -> None:
-        if self._retriever:
-            self._retriever.drop(tracks)
+        tracks = list(tracks)
+        for part in (self._retriever, self._answers):
+            if part:
+                part.drop(tracks)
 
     def close(self) -> None:
         """Stop indexing and free the models. What was indexed is kept, and resumes from there."""
         self.closed = True
         self.tasks.cancel()
-        for part in (self.jobs, self.decoder, self._answer_model, self._retriever):
+        for part in (self.jobs, self.decoder, self._answers, self._retriever):
             if part:
                 part.close()
 

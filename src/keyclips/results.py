@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from keyclips.states import ClockSource, Match, SourceState, State, TaskState, TrackState
+from keyclips.states import Basis, ClockSource, Match, SourceState, State, TaskState, TrackState
 
 Seconds = Annotated[float, AfterValidator(lambda seconds: round(seconds, 3))]
 Score = Annotated[float, AfterValidator(lambda score: round(score, 4))]
@@ -141,11 +141,23 @@ class KeyClips(Evidence):
     """Each occurrence that matches nearly as well as the best one."""
 
 
+class CloseUp(Model):
+    seconds: Seconds
+    box: Fractions
+
+
 class Answer(Evidence):
+    """If `model` is set, `clips`, `close_ups` and `findings` are all that it was given."""
+
     state: TaskState
     answer: str | None = None
+    basis: Basis | None = None
     choice: int | None = None
     model: str | None = None
+    findings: str | None = _optional()
+    """What the index found, where `answer` is not that itself."""
+    close_ups: list[CloseUp] = _listed()
+    matching_ranges: list[tuple[Seconds, Seconds]] = _listed()
 
 
 class FrameInfo(Model):

@@ -43,6 +43,14 @@ class TaskState(StrEnum):
     DONE = "done"
 
 
+class Basis(StrEnum):
+    """Where an answer comes from."""
+
+    MODEL = "model"
+    INDEX = "index"  # put together from search results
+    DECLINED = "declined"  # there is none, and the text says why
+
+
 class SourceState(StrEnum):
     """Why a video's file cannot be read."""
 

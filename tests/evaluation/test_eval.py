@@ -10,6 +10,7 @@ from pyarrow import parquet
 from keyclips import KeyclipsError
 from keyclips.evaluation import datasets, scores
 from keyclips.evaluation.runner import Outcome, Setting
+from keyclips.models.answerers import prompts
 from tests.support import videos
 from tests.support.programs import cli
 
@@ -46,6 +47,7 @@ def folder(sample, tmp_path):
     }
     row |= {
         "correct_choice": 2,
+        "duration": 34.5,
         "subtitle_path": "x_en.json",
         "starting_timestamp_for_subtitles": 100,
     }
@@ -63,6 +65,11 @@ def test_the_formats_are_read(folder):
     assert (mme.options, mme.answer, mme.cues()[0].text) == (("Blue.", "Orange."), 1, "Hello")
     assert [cue.start for cue in lvb.cues()] == [24, 39] and lvb.video.name == "x.mp4"
     assert (mlvu.answer, mlvu.group, mlvu.video.parent.name) == (0, "plotQA", "1_plotQA")
+    assert lvb.duration == 34.5
+    assert mme.prompt(subtitles=False).startswith("Select the best answer to the following")
+    assert mme.prompt(subtitles=True).endswith("B. Orange.\nThe best answer is:")
+    assert lvb.prompt(subtitles=False).endswith("C. Mabel\n" + prompts.LETTER_ONLY)
+    assert "\n(A) Orange\n" in mlvu.prompt(subtitles=False)
     with pytest.raises(KeyclipsError, match="No mlvu annotations"):
         datasets.load("mlvu", folder / "lvb")
 

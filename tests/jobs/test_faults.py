@@ -158,6 +158,7 @@ def test_a_full_disk_is_named_and_nothing_is_lost(home, long_video):
 
 def test_the_answer_model_can_be_slow_cancelled_or_out_of_memory(smolvlm, indexed, server):
     suit = {"video": indexed, "question": "What colour is the suit of the astronaut?", "budget": 4}
+    thorough = {"budget": 128, "strategy": "uniform"}
     server.finish("answer_question", **suit)
     (model,) = descendants("keyclips-answer")
 
@@ -165,20 +166,20 @@ def test_the_answer_model_can_be_slow_cancelled_or_out_of_memory(smolvlm, indexe
         with suppress(psutil.NoSuchProcess):
             return model.cpu_percent(0.5) > 20
 
-    slow = server.start("answer_question", video=indexed, question=QUESTION, budget=128)
+    slow = server.start("answer_question", video=indexed, question=QUESTION, **thorough)
     eventually(is_busy)
     assert server.call("select_key_clips", video=indexed, query="a cat")["match"] == "strong"
     assert not slow.done()
     slow.cancel()
     eventually(lambda: not is_busy(), 15)  # it would run for a minute
 
-    server.finish("answer_question", **suit)
+    server.finish("answer_question", **suit, start=1)  # the same call would not reach the model
     (model,) = descendants("keyclips-answer")
-    doomed = server.start("answer_question", **suit)
+    doomed = server.start("answer_question", **suit | thorough)
     eventually(is_busy)
     model.kill()
     assert "lack of memory" in doomed.result().content[0].text
-    assert "orange" in server.finish("answer_question", **suit)["answer"].lower()
+    assert "orange" in server.finish("answer_question", **suit, start=2)["answer"].lower()
 
 
 def test_a_cancelled_call_stops_the_indexing_that_it_began(server, home, long_video):

@@ -4,7 +4,7 @@ import torch
 
 import keyclips
 from examples.sample_video import SCENES, photograph
-from keyclips.models import catalogue, queries, regions
+from keyclips.models import queries, regions
 from keyclips.models.encoder import Encoder
 from keyclips.models.encoder_torch import TorchImages, TorchTexts
 from keyclips.settings import Settings
@@ -106,10 +106,3 @@ def test_pickled_weights_are_refused(home, sample, tmp_path, monkeypatch):
     monkeypatch.setenv("KEYCLIPS_ENCODER", str(folder))
     (video,) = keyclips.index_video(sample).videos
     assert video.state == "failed" and "safetensors" in video.error
-
-
-@pytest.mark.parametrize(
-    ("gigabytes", "name"), [(80, "7B"), (24, "7B"), (12, "3B"), (8, "Smol"), (0, "Smol")]
-)
-def test_the_default_answerer_is_the_largest_that_fits(gigabytes, name):
-    assert name in catalogue.answerer_for(gigabytes)

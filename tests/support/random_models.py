@@ -11,6 +11,7 @@ _QWEN_TOKENS = [f"<|{name}|>" for name in (*_QWEN_TOKENS, "image_pad", "video_pa
 _QWEN_TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{% for part in m.content %}"
     "{% if part.type == 'video' %}<|vision_start|><|video_pad|><|vision_end|>"
+    "{% elif part.type == 'image' %}<|image_pad|>"
     "{% else %}{{ part.text }}{% endif %}{% endfor %}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
 )
 _TINY = {
@@ -63,7 +64,7 @@ def qwen(folder, full_size=False):
     """With `full_size`, the shape of Qwen2.5-VL-7B, made on the GPU."""
     torch.manual_seed(0)
     tokenizer = _byte_tokenizer(_QWEN_TOKENS)
-    ids = dict(zip(_QWEN_TOKENS, tokenizer.convert_tokens_to_ids(_QWEN_TOKENS), strict=True))
+    ids = _token_ids(tokenizer)
     text = {**_TINY, "vocab_size": len(tokenizer), "num_key_value_heads": 1}
     vision = {"depth": 2, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2}
     vision["fullatt_block_indexes"], sections = [1], [2, 3, 3]
@@ -92,4 +93,59 @@ def qwen(folder, full_size=False):
         chat_template=_QWEN_TEMPLATE,
     ).save_pretrained(folder)
     assert json.loads((folder / "config.json").read_bytes())["model_type"] == "qwen2_5_vl"
+    return folder
+
+
+def _token_ids(tokenizer):
+    return dict(zip(_QWEN_TOKENS, tokenizer.convert_tokens_to_ids(_QWEN_TOKENS), strict=True))
+
+
+def qwen3(folder):
+    torch.manual_seed(0)
+    tokenizer = _byte_tokenizer(_QWEN_TOKENS)
+    ids = _token_ids(tokenizer)
+    text = {**_TINY, "vocab_size": len(tokenizer), "num_key_value_heads": 1, "head_dim": 16}
+    text["rope_parameters"] = {
+        "rope_type": "default",
+        "rope_theta": 1e6,
+        "mrope_section": [4, 2, 2],
+    }
+    vision = {"depth": 2, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2}
+    config = t.Qwen3VLConfig(
+        text_config={**text, "eos_token_id": ids["<|im_end|>"]},
+        vision_config={**vision, "out_hidden_size": 32, "deepstack_visual_indexes": [0]},
+        image_token_id=ids["<|image_pad|>"],
+        video_token_id=ids["<|video_pad|>"],
+        vision_start_token_id=ids["<|vision_start|>"],
+        vision_end_token_id=ids["<|vision_end|>"],
+    )
+    t.AutoModelForImageTextToText.from_config(config).save_pretrained(folder)
+    t.Qwen3VLProcessor(
+        t.Qwen2VLImageProcessor(patch_size=16),
+        tokenizer,
+        t.Qwen3VLVideoProcessor(),
+        chat_template=_QWEN_TEMPLATE,
+    ).save_pretrained(folder)
+    return folder
+
+
+def llava(folder, chat_template=_QWEN_TEMPLATE):
+    """A family that keyclips has no code for. Its context holds 400 tokens, and a frame takes 4."""
+    torch.manual_seed(0)
+    tokenizer = _byte_tokenizer(_QWEN_TOKENS)
+    config = t.LlavaConfig(
+        vision_config=t.CLIPVisionConfig(**_TINY, image_size=32, patch_size=16),
+        text_config=t.LlamaConfig(**_TINY, vocab_size=len(tokenizer), max_position_embeddings=400),
+        image_token_index=_token_ids(tokenizer)["<|image_pad|>"],
+    )
+    t.AutoModelForImageTextToText.from_config(config).save_pretrained(folder)
+    t.LlavaProcessor(
+        t.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=32),
+        tokenizer,
+        patch_size=16,
+        vision_feature_select_strategy="default",
+        num_additional_image_tokens=1,
+        image_token="<|image_pad|>",
+        chat_template=chat_template,
+    ).save_pretrained(folder)
     return folder

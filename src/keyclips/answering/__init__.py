@@ -1,1 +1,1 @@
-"""From the chosen clips to an answer: the evidence, the model, and checks on its reply."""
+"""From a question to an answer: its kind, the evidence, the model, and checks on its reply."""

@@ -1,67 +1,126 @@
-"""Decide whether the evidence bears an answer, and put the answer together."""
+"""From a question to its answer, which is then remembered."""
 
-from keyclips.answering.evidence import tokens_of
+import threading
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+
+from cachetools import LRUCache
+
+from keyclips.answering import checks, meanings, questions
+from keyclips.answering.findings import Finder, Finding, Verdict
 from keyclips.answering.model import AnswerModel
+from keyclips.answering.questions import Kind, Question
+from keyclips.answering.sightings import Searcher
+from keyclips.answering.writing import Writer
+from keyclips.errors import ModelError
 from keyclips.jobs import waiting
 from keyclips.jobs.queue import JobQueue
-from keyclips.models.answerers.prompts import read_choice
+from keyclips.jobs.versions import VideoTracks
 from keyclips.present.sheets import illustrate
-from keyclips.results import Answer
-from keyclips.retrieval.key_clips import Choice, Request, choose
+from keyclips.results import Answer, Event
+from keyclips.retrieval import events
+from keyclips.retrieval.key_clips import Choice, Request, choose, ranges_of
 from keyclips.retrieval.retriever import Retriever
-from keyclips.retrieval.terms import is_broad
 from keyclips.runtime.caller import Caller
-from keyclips.states import Match, State, TaskState
+from keyclips.runtime.tasks import Tasks
+from keyclips.selection.timeline import Range
+from keyclips.states import Basis, Match, State
+from keyclips.store.tracks import Track
 from keyclips.tracks import PICTURE
 from keyclips.video import Video
 
-# A question gives the encoder more words to agree with than a phrase does, so it needs more.
-_LEAST_CONFIDENCE = 0.5
-_SHORT_RANGE_SECONDS = 30
-
-MISSING = (
-    "The evidence is missing: nothing in the video clearly matches this question, so no answer is "
-    "given. Describe what to look for in other words, narrow start and end, or set force."
-)
+_REMEMBERED = 64
+_MOST_EVENTS = 200
+# One strong match answers the others. These speak of the whole video, so they need all of it.
+_OF_THE_WHOLE = (Kind.WHEN, Kind.COUNT, Kind.ORDER, Kind.ACTIVITY, Kind.SUMMARY, Kind.SAID)
+# The options say what to look for in the others, and a model picks between them.
+_BY_THE_INDEX = (Kind.WHEN, Kind.COUNT, Kind.ORDER, Kind.ACTIVITY, Kind.EXISTS)
 
 
-def _lacks_evidence(video: Video, request: Request, choice: Choice) -> bool:
-    length = request.span[1] - request.span[0]
-    is_short = length <= _SHORT_RANGE_SECONDS and length < video.info.duration
-    if request.as_in_the_paper or not choice.is_calibrated or choice.about_the_whole or is_short:
-        return False
-    weak = choice.result.match is Match.NONE or max(choice.confidence) < _LEAST_CONFIDENCE
-    return weak and not is_broad(request.query)
+class Answers:
+    def __init__(
+        self, queue: JobQueue, retriever: Retriever, tasks: Tasks, model: AnswerModel
+    ) -> None:
+        self._queue, self._retriever, self._tasks, self.model = queue, retriever, tasks, model
+        self._given: LRUCache[Hashable, Answer] = LRUCache(_REMEMBERED)
+        self._lock = threading.Lock()
+
+    def answer(self, caller: Caller, video: Video, request: Request, *, force: bool) -> Answer:
+        own = waiting.until_searchable(self._queue, caller, video, sources=request.sources)
+        with self._lock:
+            result = self._given.get(_key(own, request, force))
+        if result is None:
+            own, result = self._work_out(caller, own, request, force)
+            with self._retriever.store.read() as db:
+                illustrate(db, own[PICTURE], result)
+            if not (result.model and result.basis is Basis.DECLINED):  # a server may do better
+                with self._lock:
+                    self._given[_key(own, request, force)] = result
+        return result.model_copy(deep=True)
+
+    def drop(self, tracks: Iterable[Track]) -> None:
+        videos = {track.video_id for track in tracks}
+        with self._lock:
+            for key in [key for key, given in self._given.items() if given.video_id in videos]:
+                del self._given[key]
+
+    def close(self) -> None:
+        self.model.close()
+
+    def _work_out(
+        self, caller: Caller, own: VideoTracks, request: Request, force: bool
+    ) -> tuple[VideoTracks, Answer]:
+        video = own.video
+        if request.as_in_the_paper:
+            chosen = Finding(Verdict.LOOK, choose(self._retriever, caller, own, request))
+            return own, Writer(self.model, caller, video, request, force).as_in_the_paper(chosen)
+
+        text, span = questions.named_span(request.query, (request.span[0], request.ranges[-1][1]))
+        if text != request.query:
+            span, ranges = ranges_of(video, *span)
+            request = replace(request, span=span, ranges=ranges)
+        question = questions.read(text, request.options, lambda t: self._kind_by_meaning(caller, t))
+        writer = Writer(self.model, caller, video, request, force)
+        finding = None
+        if question.kind not in _OF_THE_WHOLE or own.is_quiet(State.READY.level):
+            finding = self._find(caller, own, question, writer)
+        is_settled = finding and finding.choice.result.match is Match.STRONG
+        if not finding or not (is_settled or own.is_quiet(State.READY.level)):
+            own = waiting.until_searchable(
+                self._queue, caller, video, sources=request.sources, thorough=True
+            )
+            finding = self._find(caller, own, question, writer)
+        return own, writer.write(question, finding)
+
+    def _find(
+        self, caller: Caller, own: VideoTracks, question: Question, writer: Writer
+    ) -> Finding:
+        request, store = writer.request, self._retriever.store
+
+        def activity(span: Range) -> list[Event]:
+            found = events.find(store, self._tasks, caller, own, span, request.region, _MOST_EVENTS)
+            return found.events
+
+        def confirm(choice: Choice, subject: str) -> bool | None:
+            return writer.confirm(choice, subject) if question.is_english else None
+
+        finder = Finder(Searcher(self._retriever, caller, own, request, confirm), activity)
+        if not request.options:
+            return finder.find(question)
+        if question.kind in _BY_THE_INDEX:
+            finding = finder.find(question)
+            if checks.option_stating(finding.facts, request.options) is not None:
+                return finding
+        return finder.for_options()
+
+    def _kind_by_meaning(self, caller: Caller, text: str) -> Kind:
+        try:
+            return meanings.kind_of(self._retriever.words.embedder(caller), text)
+        except ModelError:  # it could not be downloaded
+            return Kind.OTHER
 
 
-def answer(
-    queue: JobQueue,
-    retriever: Retriever,
-    model: AnswerModel,
-    caller: Caller,
-    video: Video,
-    request: Request,
-    *,
-    force: bool,
-) -> Answer:
-    own = waiting.until_searchable(queue, caller, video, sources=request.sources)
-    choice = choose(retriever, caller, own, request)
-    unsure = choice.result.match is not Match.STRONG and not choice.about_the_whole
-    if unsure and not own.is_quiet(State.READY.level):  # "not there" needs the whole index
-        own = waiting.until_searchable(queue, caller, video, sources=request.sources, thorough=True)
-        choice = choose(retriever, caller, own, request)
-
-    shared = choice.result.model_dump(include={"video_id", "match", "visual_tokens", "notes"})
-    result = Answer(state=TaskState.DONE, **shared, backdrop=choice.result.backdrop)
-    if not force and _lacks_evidence(video, request, choice):
-        result.answer, result.visual_tokens, result.clips = MISSING, 0, choice.result.clips
-    else:
-        result.model, reply, result.clips = model.ask(caller, own.video, request, choice)
-        result.choice = read_choice(reply, request.options)
-        result.answer = reply if result.choice is None else request.options[result.choice]
-        result.visual_tokens = tokens_of(result.clips, stills=choice.stills)
-        if result.match is not Match.STRONG and not choice.about_the_whole:
-            result.answer += " (Unconfirmed: the evidence for this is weak or missing.)"
-    with retriever.store.read() as db:
-        illustrate(db, own[PICTURE], result)
-    return result
+def _key(own: VideoTracks, request: Request, force: bool) -> Hashable:
+    """An answer holds until a track finishes another pass. One in its first pass keeps growing."""
+    tracks = tuple((t.id, t.level, 0 if t.level else t.revision) for t in own.values())
+    return own.video.id, tuple(own.video.files), request, force, tracks

@@ -10,6 +10,7 @@ from keyclips.cli.printing import table
 from keyclips.cli.progress import progress_bars
 from keyclips.library import Library
 from keyclips.models import catalogue, hub, nvidia, speech
+from keyclips.models.answerers import choice
 from keyclips.runtime.caller import Caller
 from keyclips.settings import Settings
 from keyclips.store import videos
@@ -43,7 +44,7 @@ def _models(settings: Settings) -> dict[str, str]:
     if embedder := catalogue.embedder_name(settings):
         names["words"] = embedder
     if not settings.answer_url:
-        names["answers"] = catalogue.answerer_name(settings)
+        names["answers"] = choice.candidates(settings)[0]
     if settings.speech_model != "off" and extras.installed()["speech"]:
         device = speech.usable_device(catalogue.resolve_device(settings.device))
         names["speech"] = catalogue.speech_name(settings.speech_model, device)

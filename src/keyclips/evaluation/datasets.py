@@ -16,10 +16,15 @@ from keyclips.clock import parse_time
 from keyclips.errors import InputError
 from keyclips.media import subtitles
 from keyclips.media.info import EXTENSIONS
-from keyclips.models.answerers.prompts import unlabelled
+from keyclips.models.answerers.prompts import question_prompt, unlabelled
 from keyclips.results import Cue
 
 Row = dict[str, Any]
+
+_VIDEO_MME_INSTRUCTION = (
+    "Select the best answer to the following multiple-choice question based on the video and the "
+    "subtitles. Respond with only the letter (A, B, C, or D) of the correct option."
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,21 @@ class Question:
     answer: int
     subtitles: Path | None = None
     subtitle_offset: float = 0
+    duration: float | None = None  # LongVideoBench's file may run on past what is asked about
+
+    def prompt(self, *, subtitles: bool) -> str:
+        """As lmms-eval, on which the paper ran, words it for this data set."""
+        if self.dataset == "mlvu":
+            options = (
+                f"({a}) {text}" for a, text in zip(ascii_uppercase, self.options, strict=False)
+            )
+            return "\n".join([self.text, *options, "Only give the best option.", "Best option: ("])
+        if self.dataset == "videomme":
+            after = "The best answer is:" * subtitles
+            return question_prompt(
+                self.text, self.options, before=_VIDEO_MME_INSTRUCTION, after=after
+            )
+        return question_prompt(self.text, self.options)
 
     def cues(self) -> list[Cue]:
         if not self.subtitles or not self.subtitles.exists():
@@ -120,6 +140,7 @@ def _long_video_bench(folder: _Folder) -> Iterator[Question]:
                     row["correct_choice"],
                     folder.find(row["subtitle_path"]) if row.get("subtitle_path") else None,
                     row.get("starting_timestamp_for_subtitles") or 0,
+                    row.get("duration"),
                 )
 
 

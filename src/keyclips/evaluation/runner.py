@@ -8,12 +8,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from keyclips.answering.evidence import Shown, fitted
+from keyclips.answering.writing import CHOICE_TOKENS
 from keyclips.errors import InputError, MediaError
 from keyclips.evaluation.datasets import Question
 from keyclips.jobs.queue import Ticket
 from keyclips.library import Library
-from keyclips.models.answerers.prompts import read_choice
-from keyclips.models.catalogue import answerer_name, encoder_name
+from keyclips.models.answerers.base import InputLimits
+from keyclips.models.answerers.replies import read_choice
+from keyclips.models.catalogue import encoder_name
 from keyclips.results import Segment
 from keyclips.retrieval import key_clips
 from keyclips.runtime.caller import Caller
@@ -46,7 +49,7 @@ def grid(strategies: Sequence[StrategyName], budgets: Sequence[int], subs: str) 
 def reply_to(library: Library, caller: Caller, question: Question, setting: Setting) -> str:
     """As in the paper, clips are chosen from the pictures alone and an answer is always given."""
     video, jobs = library.catalog.find(caller, str(question.video.absolute())), library.jobs
-    ranges = key_clips.ranges_of(video, None, None)
+    ranges = key_clips.ranges_of(video, None, question.duration)
     ticket = jobs.request(Ticket([video], jobs.goal, [PICTURE]), retry=[PICTURE])
     (own,) = jobs.wait(caller, ticket, lambda own: own[0].is_built(PICTURE, jobs.goal), math.inf)
     if not own.video.files:
@@ -72,7 +75,14 @@ def reply_to(library: Library, caller: Caller, question: Question, setting: Sett
                 for c in cues
                 if c.start < clip.end_seconds and clip.start_seconds < c.end
             ]
-    return library.answer_model.ask(Caller(), video, request, choice)[1]
+    model, frame = library.answers.model, (video.info.width, video.info.height)
+    is_small = model.is_small(caller)
+
+    def fit(limits: InputLimits) -> Shown:
+        return fitted(choice, request, frame, limits, is_small=is_small) if choice else Shown()
+
+    prompt = question.prompt(subtitles=setting.subtitles)
+    return model.ask(Caller(), video, prompt, CHOICE_TOKENS, fit).reply.text
 
 
 def _logged(log: Path) -> dict[str, str]:
@@ -99,16 +109,17 @@ def run(
     models = {
         "encoder": encoder_name(library.settings),
         "index": library.settings.index_until,
-        "answerer": [library.settings.answer_url, answerer_name(library.settings)],
+        "answerer": [library.settings.answer_url, library.answers.model.name(caller)],
     }
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("a", encoding="utf-8") as file:
         for number, question in enumerate(questions, 1):
             progress(f"question {number} of {len(questions)}")
-            what = [question.dataset, question.id, question.video.name, question.text]
             for setting in settings:
                 if not question.subtitles:  # MLVU has none, and needs answering only once
                     setting = Setting(setting.strategy, setting.budget, subtitles=False)
+                prompt = question.prompt(subtitles=setting.subtitles)
+                what = [question.dataset, question.id, question.video.name, prompt]
                 asked = {"question": what, **asdict(setting), **models}
                 if (key := json.dumps(asked)) not in replies:
                     try:

@@ -5,15 +5,14 @@ import platform
 import sys
 from functools import cache
 
-import psutil
-
 from keyclips.models import nvidia
 from keyclips.settings import Settings
 
 SIGLIP2 = "google/siglip2-base-patch16-224"
 SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 QWEN_7B = "Qwen/Qwen2.5-VL-7B-Instruct"
-QWEN_3B = "Qwen/Qwen2.5-VL-3B-Instruct"
+QWEN3_4B = "Qwen/Qwen3-VL-4B-Instruct"
+QWEN3_2B = "Qwen/Qwen3-VL-2B-Instruct"
 WHISPER_BASE = "openai/whisper-base"
 WHISPER_TURBO = "openai/whisper-large-v3-turbo"
 GRANITE = "ibm-granite/granite-embedding-97m-multilingual-r2"
@@ -28,13 +27,12 @@ DOWNLOAD_GB = {
     SIGLIP2: 1.5,
     SMOLVLM: 2.0,
     QWEN_7B: 16.6,
-    QWEN_3B: 7.5,
+    QWEN3_4B: 8.9,
+    QWEN3_2B: 4.3,
     WHISPER_BASE: 0.3,
     WHISPER_TURBO: 1.6,
     GRANITE: 0.22,
 }
-# The weights in bfloat16, with room for the encoder and a prompt of 32 frames.
-_ANSWERERS_BY_MEMORY_GB = ((22, QWEN_7B), (11, QWEN_3B), (0, SMOLVLM))
 
 
 def cores() -> int:
@@ -53,28 +51,8 @@ def resolve_device(wanted: str) -> str:
     return "cuda" if nvidia.is_usable() else "cpu"
 
 
-def accelerator_gb(device: str) -> float:
-    if device == "cpu":
-        return 0
-    if device == "mps":  # Metal lends the GPU about two thirds of the shared memory
-        return psutil.virtual_memory().total * 2 / 3 / 1e9
-    import torch
-
-    return float(torch.cuda.get_device_properties(device).total_memory) / 1e9
-
-
-def answerer_for(memory_gb: float) -> str:
-    return next(name for needed, name in _ANSWERERS_BY_MEMORY_GB if memory_gb >= needed)
-
-
 def encoder_name(settings: Settings) -> str:
     return SIGLIP2 if settings.encoder == "auto" else settings.encoder
-
-
-def answerer_name(settings: Settings) -> str:
-    if settings.answer_model != "auto":
-        return settings.answer_model
-    return answerer_for(accelerator_gb(resolve_device(settings.device)))
 
 
 def embedder_name(settings: Settings) -> str | None:

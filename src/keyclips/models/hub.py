@@ -82,6 +82,11 @@ def fetch(
     return folder
 
 
+def fetch_description(name: str, report: Report, stall_seconds: float) -> Path:
+    """A folder with all of a checkpoint that is small. It may lack the weights."""
+    return on_disk(name) or _download(name, report, stall_seconds, _FILES[:-1])
+
+
 def _download(name: str, report: Report, stall_seconds: float, files: Sequence[str]) -> Path:
     """In a process of its own, since some of the hub client's requests have no time limit."""
     report(f"downloading {name}")

@@ -65,16 +65,26 @@ class _Graph(Graph):
         return x
 
 
-def _image_tower(weights: Path) -> bytes:
-    """Input: one picture's patches, each as rows of RGB values from 0 to 255.
-    Output: a vector for each of `regions.BOXES`."""
-    g = _Graph(weights, "vision_model")
+def _patch_tokens(g: _Graph) -> str:
+    """Input: one picture's patches, each as rows of RGB values from 0 to 255."""
     weight, bias = g.layer("embeddings.patch_embedding")
     weight = weight.transpose(0, 2, 3, 1).reshape(WIDTH, -1)
     # The processor's x / 127.5 - 1 is folded into the first layer.
     bias = bias - weight.sum(axis=1) + g.tensor("embeddings.position_embedding.weight")
-    x = g.norm(g.blocks(g.linear("x", weight / 127.5, bias)), "post_layernorm")
+    return g.norm(g.blocks(g.linear("x", weight / 127.5, bias)), "post_layernorm")
 
+
+def build_patch_tower(weights: Path, tower: str, patches: int) -> bytes:
+    """A vector for each patch, as a vision-language model takes them."""
+    g = _Graph(weights, tower)
+    tokens = _patch_tokens(g)
+    return g.to_bytes({"x": [1, patches, PATCH * PATCH * 3]}, {tokens: [1, patches, WIDTH]})
+
+
+def _image_tower(weights: Path) -> bytes:
+    """A vector for each of `regions.BOXES`."""
+    g = _Graph(weights, "vision_model")
+    x = _patch_tokens(g)
     wq, wk, wv = np.split(g.tensor("head.attention.in_proj_weight"), 3)
     bq, bk, bv = np.split(g.tensor("head.attention.in_proj_bias"), 3)
     key, value = g.int8_linear(x, wk, bk, per_token=True), g.int8_linear(x, wv, bv, per_token=True)

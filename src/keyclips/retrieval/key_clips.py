@@ -56,6 +56,7 @@ class Choice:
     about_the_whole: bool
     is_calibrated: bool  # `match` was measured for this encoder
     confidence: list[float]  # of each clip
+    found: Relevance
 
 
 def ranges_of(
@@ -170,4 +171,4 @@ def choose(retriever: Retriever, caller: Caller, own: VideoTracks, request: Requ
         ),
     )
     confidence = [fused.confidence[pick.peak] for pick in selection.picks]
-    return Choice(result, selection.stills, whole, is_calibrated, confidence)
+    return Choice(result, selection.stills, whole, is_calibrated, confidence, found)

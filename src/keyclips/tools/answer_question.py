@@ -40,11 +40,11 @@ def answer_question(
     sources: a.Sources = (),
     region: a.Region = (),
 ) -> Answer:
-    """Have a local vision model answer from the key clips and their words. Returns the answer,
-    `choice` (zero-based, with options), the model, and the evidence: check it, as the model may be
-    small. If you can see images, select_key_clips and get_clip_frames are quicker. While state is
-    `working`, repeat the same call."""
-    from keyclips.answering.answers import answer
+    """Answer a question: when, how often, in what order, what is said, how it looks, a summary.
+    `basis` is `index` (from search results), `model` (it may be small: check the evidence) or
+    `declined`. `choice` is zero-based. If you can see images, select_key_clips and get_clip_frames
+    are surer. While state is `working`, repeat the same call."""
+    from keyclips.models import nvidia
     from keyclips.models.answerers.prompts import unlabelled
     from keyclips.retrieval import key_clips
 
@@ -62,12 +62,11 @@ def answer_question(
             tuple(sources),
             a.box(region),
         )
-        parts = (library.jobs, library.retriever, library.answer_model)
-        return library.tasks.run(
+        result = library.tasks.run(
             caller,
             ("answer", video_id, request, force, *map(sidecars.signature, found.files)),
             "choosing the clips",
-            lambda task: answer(*parts, task, found, request, force=force),
+            lambda task: library.answers.answer(task, found, request, force=force),
             deadline=caller.deadline(wait_seconds),
             video_id=video_id,
         )
@@ -75,3 +74,6 @@ def answer_question(
         return Answer(
             video_id=video_id, state=TaskState.WORKING, match=None, notes=[str(unfinished)]
         )
+    if result.model and not library.settings.answer_url:
+        result.notes += nvidia.advice(library.settings)
+    return result

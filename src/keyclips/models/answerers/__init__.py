@@ -1,10 +1,11 @@
-"""Three answerers behind one interface."""
+"""Local checkpoints and servers behind one interface."""
 
+import gc
 from collections.abc import Callable
 
-from keyclips.errors import ModelError
 from keyclips.models import catalogue, hub
-from keyclips.models.answerers.base import Answerer
+from keyclips.models.answerers import choice
+from keyclips.models.answerers.base import Answerer, TooLargeError
 from keyclips.settings import Settings
 
 
@@ -15,19 +16,25 @@ def load_answerer(settings: Settings, report: hub.Report, pulse: Callable[[], No
         key = settings.answer_key.get_secret_value() if settings.answer_key else None
         return Remote(settings.answer_url, key, settings.answer_model)
 
-    name = catalogue.answerer_name(settings)
-    folder = hub.fetch(name, report, settings.long_stall_seconds)
-    report(f"loading {name}")
-    from keyclips.models.answerers.local import Qwen, SmolVlm
+    *larger, smallest = choice.candidates(settings)
+    for name in larger:
+        try:
+            return _load_local(name, settings, report, pulse)
+        except TooLargeError:
+            report(f"{name} does not fit in memory")
+        gc.collect()
+    return _load_local(smallest, settings, report, pulse)
 
+
+def _load_local(
+    name: str, settings: Settings, report: hub.Report, pulse: Callable[[], None]
+) -> Answerer:
+    report(f"loading {name}")
+    from keyclips.models.answerers import families
+
+    stall = settings.long_stall_seconds
+    family = families.family_of(name, hub.fetch_description(name, report, stall))
+    folder = hub.fetch(name, report, stall)
+    report(f"loading {name}")
     device = catalogue.resolve_device(settings.device)
-    match hub.read_config(folder).get("model_type"):
-        case "qwen2_5_vl":
-            return Qwen(name, folder, device, pulse)
-        case "smolvlm":
-            return SmolVlm(name, folder, device, pulse)
-        case other:
-            raise ModelError(
-                f"{name} is a {other} model. Set KEYCLIPS_ANSWER_MODEL to a Qwen2.5-VL or SmolVLM2 "
-                "checkpoint, or serve this one and set KEYCLIPS_ANSWER_URL."
-            )
+    return family(name, folder, device, pulse, settings.folder("models"))
