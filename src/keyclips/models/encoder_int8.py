@@ -1,6 +1,6 @@
 """The default SigLIP2 checkpoint on a CPU, through ONNX Runtime and without torch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import onnxruntime
 from safetensors import safe_open
+from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
 from keyclips.arrays import Floats, Pixels, unit
@@ -46,13 +47,23 @@ class Int8Images:
         return np.asarray(self._session.run(None, {"x": patches.astype(np.float32)})[0][0])
 
 
+def _tokenizer(folder: Path) -> Callable[[str], list[int]]:
+    """The two give the same tokens. SentencePiece loads in a tenth of the time and a sixth of the
+    memory, but a copy that transformers has saved lacks its file."""
+    if (model := folder / "tokenizer.model").exists():
+        pieces = SentencePieceProcessor(model_proto=model.read_bytes(), add_eos=True)
+        return lambda text: list(pieces.encode(text))
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    return lambda text: list(tokenizer.encode(text).ids)
+
+
 class Int8Texts:
     limit = 64
 
     def __init__(self, folder: Path, cache: Path) -> None:
         self._session = _session(folder, cache, "text", threads=min(cores(), 4))
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
+        self._tokenize = _tokenizer(folder)
         self._weights = safe_open(folder / "model.safetensors", "np")
         self._table = self._weights.get_slice("text_model.embeddings.token_embedding.weight")
 
@@ -64,7 +75,7 @@ class Int8Texts:
 
     def _tokens(self, text: str) -> list[int]:
         # The model learnt lower-case text, and its tokenizer does not lower the case itself.
-        return list(self._tokenizer.encode(text.lower()).ids)
+        return self._tokenize(text.lower())
 
     def _encode_one(self, text: str) -> Floats:
         tokens = self._tokens(text)
