@@ -14,9 +14,9 @@ from keyclips.present.segments import SCREEN, SPEECH, SUBTITLES, Cues
 from keyclips.results import Segment
 
 # Costs are in bytes of prose. Times, field names and code take more tokens than their bytes say.
-_SEGMENT_BYTES, _SEGMENT_COST, _SCREEN_WEIGHT = 80, 150, 1.8
+_SEGMENT_BYTES, _SEGMENT_COST, _SCREEN_WEIGHT = 80, 180, 2
 _RESULT_COST = 750  # the fields round the segments, and the notes
-_MOST_COST = 1.45  # times the spoken words
+_MOST_COST = 1.44  # times the spoken words
 _SHORT_BYTES = 3000  # a transcript of up to this is given whole
 _TALKATIVE_BYTES_A_SECOND = 2  # with less, it is the screen that tells the story
 _PARAGRAPH_SECONDS = (20, 30, 45, 60, 90, 120)
@@ -115,9 +115,10 @@ def _most_telling(shown: list[Segment], room: float) -> list[Segment]:
         seconds = min(segment.end_seconds - segment.start_seconds, _LASTING_SECONDS)
         return seconds * min(len(segment.text.split()) / len(lines), 4) * min(len(lines), 3)
 
-    kept = set()
+    kept, best = set(), max(map(worth, shown), default=0)
     for at in sorted(range(len(shown)), key=lambda at: -worth(shown[at])):
-        if _cost(shown[at]) <= room:
+        # Scraps would always fit into what is left.
+        if _cost(shown[at]) <= room and worth(shown[at]) >= best / 4:
             kept.add(at)
             room -= _cost(shown[at])
     return [shown[at] for at in sorted(kept)]
@@ -129,7 +130,7 @@ def _condensed(said: list[Segment], shown: Iterable[Segment], start: float, room
     # The shortest paragraphs that fit, and leave a little for the screen if it has text.
     shown = iter(shown)
     opening = list(islice(shown, 1))
-    share = _MOST_COST - (0.2 if opening else 0.05)
+    share = _MOST_COST - (0.2 if opening else 0.04)
     for seconds in _PARAGRAPH_SECONDS:
         paragraphs = _paragraphs(lines, seconds, room / 8)
         if sum(map(_cost, paragraphs)) <= share * sum(map(_size, lines)):

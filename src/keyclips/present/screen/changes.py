@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 
 from keyclips.present.screen import clutter, layout
@@ -37,11 +38,14 @@ def _says_something(row: Row) -> bool:
     return not all(clutter.is_stray(cue.text) for cue in row.cues)
 
 
+def _counts(cue: Cue, keep: Collection[str]) -> bool:
+    return cue.text in keep or not clutter.is_stray(cue.text)
+
+
 def _tidy(block: Block, *, brief: bool, keep: Collection[str]) -> Block:
     """Brackets, numbers and short words stay only among real text, and icons never."""
 
-    def counts(cue: Cue) -> bool:
-        return cue.text in keep or not clutter.is_stray(cue.text)
+    counts = partial(_counts, keep=keep)
 
     def is_kept(cue: Cue, row: Row) -> bool:
         if brief:  # only a value beside its label
@@ -86,7 +90,7 @@ def segments(
         # On an almost empty screen a short word or a number is the message.
         plain = {c.text for c in shown if len(shown) <= 2 and re.fullmatch(r"\w\w+", c.text)}
         kept = {*keep, *plain}
-        if all(clutter.is_stray(cue.text) and cue.text not in kept for cue in new):
+        if not any(_counts(cue, kept) or cue.text.isdecimal() for cue in new):
             continue
         blocks = [_tidy(block, brief=brief, keep=kept) for block in layout.blocks(shown)]
         blocks = [block for block in blocks if block]
@@ -94,20 +98,19 @@ def segments(
             blocks = [
                 b for b in blocks if _has_any(b, keep) or not clutter.is_menu(b, time)
             ] or blocks
-        rows = [row for block in blocks for row in _changed(block, new, set(arrived))]
+        rows = [row for block in blocks for row in _changed(block, new, set(arrived), kept)]
         if time > start:  # a row of a table keeps its other cells, but not a status bar its own
             since = time - clutter.MENU_SECONDS
             rows = [row._replace(cues=[c for c in row.cues if c.start > since]) for row in rows]
         yield from _as_segments(rows, ends)
 
 
-def _changed(block: Block, new: set[Cue], arrived: set[Cue]) -> Block:
+def _changed(block: Block, new: set[Cue], arrived: set[Cue], keep: Collection[str]) -> Block:
     """The new rows. Where most are new, those that came with them stay, to keep the text whole."""
     rows = [row for row in block if new.intersection(row.cues)]
     together = [row for row in block if arrived.intersection(row.cues)]
-    if 2 * len(rows) > len(together):
-        return together
-    return [row for row in rows if _says_something(row)]
+    telling = [row for row in rows if any(_counts(cue, keep) for cue in row.cues)]
+    return together if telling and 2 * len(rows) > len(together) else telling
 
 
 def _ends(cues: Sequence[Cue]) -> dict[Cue, float]:
@@ -129,7 +132,8 @@ def _as_segments(rows: list[Row], ends: dict[Cue, float]) -> Iterator[Segment]:
         return max(cue.start for cue in row.cues), max(ends[cue] for cue in row.cues)
 
     parts = [list(part) for _, part in groupby(rows, key=lambda row: span(row)[1])]
-    for part in [rows] if len(parts) > _MOST_PARTS else parts:
+    scraps = not all(any(map(_says_something, part)) for part in parts)
+    for part in [rows] if scraps or len(parts) > _MOST_PARTS else parts:
         # Every segment of one moment has one start, so that sorting keeps the reading order.
         yield Segment(
             start_seconds=max(span(row)[0] for row in rows),

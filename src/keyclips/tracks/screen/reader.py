@@ -100,7 +100,9 @@ class LineReader:
         reading = self._recogniser.read(pixels)
         # The bundled model passes over letters that it lacks, Greek ones with accents among them.
         greek = letters_in("GREEK", reading.text) > 2
-        failed = greek or reading.score < _LEAST_SCORE or reading.gap > _WIDEST_GAP
+        # A pointer over a short word is enough to bring its score a little under the limit.
+        garbled = reading.score < _LEAST_SCORE - 0.1 * (len(reading.text) < 12)
+        failed = greek or garbled or reading.gap > _WIDEST_GAP
         if failed and _is_legible(pixels, line, look, reading.gap):
             if other := self._others.in_any(pixels, _LEAST_SCORE):
                 return Text(other.text, other.score)

@@ -64,11 +64,11 @@ def read(work: Work) -> Generator[Batch]:
 
 
 def _unread_note(seconds: float, scripts: OtherScripts) -> str:
-    cause = "It may be in a script that no model knows, such as Hebrew"
+    cause = "It may be blurred, or in a script that no model knows, such as Hebrew"
     if scripts.unavailable:
         cause = (
-            "It may be in a script whose model could not be downloaded (Cyrillic, Korean, Arabic, "
-            "Devanagari, Greek, Thai, Tamil, Telugu)"
+            "It may be blurred, or in a script whose model could not be downloaded (Cyrillic, "
+            "Korean, Arabic, Devanagari, Greek, Thai, Tamil, Telugu)"
         )
     return (
         f"Some screen text cannot be read, first at {format_time(seconds, 0)}, so searches miss "

@@ -22,6 +22,7 @@ _LEAST_DETECTOR_SCALE = 0.5
 _MOST_WAITS = 2  # seconds for which a line that is being typed is left to settle
 _CALM_SHARE = 0.03  # of the cells; where more change, it is footage, which never settles
 _DRAFT_SECONDS = 4
+_GLIMPSE_SECONDS = 2
 _LONGEST_TICKER = 200
 
 
@@ -128,7 +129,6 @@ class Watcher:
         self._before: Edges | None = None
         self._size = (0, 0)
         self._rolled = 0  # pixels, since text began to scroll up or down
-        self.unread: list[float] = []  # when lines appeared that could not be read
         self._cues: list[Cue] = []  # from before the picture changed its size
 
     def see(self, time: float, frame: Frame, *, alone: bool = False) -> None:
@@ -272,13 +272,17 @@ class Watcher:
                 earliest = max(earliest, old.end)
         line.start = line.start if continued else max(line.start, earliest)
         self._shown.append(line)
-        if line.reading.unread:
-            self.unread.append(line.start)
 
     def _end(self, line: _Line, time: float) -> None:
         self._shown.remove(line)
         line.end = time
         self._ended.append(line)
+
+    @property
+    def unread(self) -> list[float]:
+        """When lines appeared that could not be read, but for those that a camera swept past."""
+        lasted = (line for line in self._ended if line.end - line.start >= _GLIMPSE_SECONDS)
+        return [line.start for line in (*lasted, *self._shown) if line.reading.unread]
 
     def cues_until(self, time: float) -> list[Cue]:
         """All that has been shown up to `time`. Lines that scroll into view get boxes beyond the
