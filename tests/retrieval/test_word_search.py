@@ -10,6 +10,11 @@ from contextlib import closing
 import pytest
 
 import keyclips
+from keyclips.jobs import word_indexes
+from keyclips.results import Cue
+from keyclips.store import tracks, words
+from keyclips.store import videos as stored_videos
+from keyclips.store.database import Store
 from tests.support import videos
 from tests.support.clients import connect
 from tests.support.stored import sql
@@ -137,3 +142,19 @@ def test_words_are_counted_and_speech_is_preferred_only_when_it_is_asked_for(ind
     assert 9 <= peak("a cat", sources=["subtitles"]) < 12
     assert 9 <= peak("Where does she talk about a cat?") < 12
     assert keyclips.select_key_clips(video, "Where does she explain a rocket?").match != "strong"
+
+
+def test_a_growing_track_has_only_its_new_sentences_embedded(embedder, tmp_path, monkeypatch):
+    store, embedded, encode = Store(tmp_path), [], embedder.encode
+    monkeypatch.setattr(embedder, "encode", lambda texts: embedded.extend(texts) or encode(texts))
+    with store.write() as db:
+        stored_videos.remember(db, "v", {}, 1, stored_videos.Location("a", "", False, None))
+        track = tracks.add(db, "v", "speech", "", None, 1)
+    for number, line in enumerate(ENGLISH[:3]):
+        with store.write() as db:
+            words.add(db, track.id, [Cue(9 * number, 9 * number + 3, line)])
+            track = tracks.advance(db, track)
+        word_indexes.embed(store, track, word_indexes.load(store, track), embedder, lambda: None)
+    assert embedded == ENGLISH[:3]
+    cosines, _ = word_indexes.load(store, track).cosines(encode(ENGLISH[:1])[0])
+    assert cosines[0] > 0.999 > cosines[1:].max()

@@ -5,7 +5,7 @@ Relevance orders the sentences of a track. Confidence says whether any of them i
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,6 +49,9 @@ class Meaning:
     def of(cls, embedder: "Embedder", text: str) -> "Meaning":
         (vector,) = embedder.encode([text])
         return cls(vector, float(embedder.average @ vector))
+
+
+_languages_of = lru_cache(maxsize=16)(guess_languages)  # one query, many tracks
 
 
 def _standardized(values: Floats) -> Floats:
@@ -205,7 +208,7 @@ class Scorer:
         if not self._meaning:
             by_words = np.minimum((self._passage_coverage - 0.3) / 0.7, _NOT_STRONG)
             return np.where(self.own_coverage > 0, by_words, -np.inf)
-        translated = set(self.index.languages).isdisjoint(guess_languages(self._query))
+        translated = set(self.index.languages).isdisjoint(_languages_of(self._query))
         own, passage = self.index.cosines(self._meaning.vector)
         odds = (
             self._spread(_SENTENCE_COSINE * own + _PASSAGE_COSINE * passage, 0)

@@ -1,6 +1,7 @@
 """Which of a transcript's speakers a query names."""
 
 from collections.abc import Callable, Collection, Iterable
+from functools import lru_cache
 
 import regex
 
@@ -9,8 +10,9 @@ from keyclips.text import tokens
 _ROLE = regex.compile(r"\(.*?\)")  # as in "Ana Ruiz (Finance)"
 
 
-def _words(text: str) -> list[str]:
-    return [tokens.folded(word) for word in tokens.plain_words(text)]
+@lru_cache(maxsize=4096)
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(map(tokens.folded, tokens.plain_words(text)))
 
 
 def without(query: str, names: Collection[str]) -> str:

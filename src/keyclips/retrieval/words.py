@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from keyclips.retrieval.relevance import Search
 
 _LEAST_HITS = 40
-_CACHED_SENTENCES = 400_000  # about 350 hours of speech, and 250 MB
-_PATIENCE_SECONDS = 15  # for vectors that are not there yet
+_CACHED_SENTENCES = 1_000_000  # about 900 hours of speech, and 600 MB
+_PATIENCE_SECONDS = (2, 60)  # the least and the most that a search waits for what is not there yet
 _NO_EMBEDDER = "Words were matched only as written, not by their meaning. {}"
 _NO_VECTORS_YET = (
     "Some words were matched only as written, as their meaning is still being indexed. Ask again."
@@ -71,6 +71,12 @@ class Found:
     notes: Sequence[str] = ()
     has_speech: bool = False
     lines_on_screen: float = 0  # on average
+
+
+def _deadline(caller: Caller) -> float:
+    """Half of what an MCP call has left is kept for the rest of it."""
+    now = time.monotonic()
+    return now + float(np.clip((caller.deadline() - now) / 2, *_PATIENCE_SECONDS))
 
 
 def _within(index: WordIndex, ranges: Sequence[Range] | None) -> Flags:
@@ -130,6 +136,7 @@ class WordSearch:
             for track in own.words(search.sources).values()
             if search.text and track.revision and not track.is_empty
         ]
+        tracks = self._with_sentences(caller, tracks) if tracks else []
         scorers, notes = self._scorers(caller, tracks, search)
         found = {own.video.id: Found(notes=notes) for own in scope}
         durations = {own.video.id: own.video.info.duration for own in scope}
@@ -139,7 +146,7 @@ class WordSearch:
                 own.lines_on_screen = (rows["end"] - rows["start"]).sum() / durations[
                     track.video_id
                 ]
-            own.has_speech |= track.kind in SPOKEN and len(rows) > 0
+            own.has_speech |= track.kind in SPOKEN
         for track, scorer in scorers:
             own, allowed = found[track.video_id], _within(scorer.index, search.ranges)
             best = scorer.best(allowed, max(search.limit, _LEAST_HITS))
@@ -156,6 +163,17 @@ class WordSearch:
             self._indexes.clear()
             self._embedder = None
 
+    def _with_sentences(self, caller: Caller, tracks: list[Track]) -> list[Track]:
+        """Loads their indexes. For a large library of an earlier release, that takes a while."""
+
+        def load(task: Task[list[Track]]) -> list[Track]:
+            return [track for track in tracks if len(self._index(track))]
+
+        deadline = max(caller.deadline(), _deadline(caller))
+        return self._tasks.run(
+            caller, ("words", *tracks), "reading the words", load, deadline=deadline
+        )
+
     def _scorers(
         self, caller: Caller, tracks: Sequence[Track], search: "Search"
     ) -> tuple[list[tuple[Track, Scorer]], list[str]]:
@@ -165,14 +183,11 @@ class WordSearch:
         def scorer(track: Track, embed: Callable[[str], Meaning] | None) -> Scorer:
             return Scorer(self._index(track), search.text or "", search.options, embed)
 
-        tracks = [track for track in tracks if len(self._index(track))]
         embed, notes = None, []
         has_meaning = (len(self._index(t).embedded) and scorer(t, None).topic for t in tracks)
         is_wanted = catalogue.embedder_name(self._settings) and not search.as_in_the_paper
         if is_wanted and any(has_meaning):
-            # Half of what an MCP call has left is kept for the rest of it.
-            patience = min((caller.deadline() - time.monotonic()) / 2, _PATIENCE_SECONDS)
-            deadline = time.monotonic() + max(patience, 2)
+            deadline = _deadline(caller)
             try:
                 embedder = self.embedder(caller, deadline)
                 embed = cache(partial(Meaning.of, embedder))
@@ -182,7 +197,7 @@ class WordSearch:
             except ModelError as error:
                 notes = [_NO_EMBEDDER.format(error)]
         if len(tracks) > 2 * search.limit:
-            tracks.sort(key=lambda track: -scorer(track, embed).confidence.max())
+            tracks = sorted(tracks, key=lambda track: -scorer(track, embed).confidence.max())
         return [
             (track, scorer(track, embed)) for track in tracks[: max(2 * search.limit, 3)]
         ], notes
