@@ -32,7 +32,8 @@ def _with_subtitles(subtitles: Path, seconds: float, work: Path, suffix: str) ->
     colour = zlib.crc32(subtitles.name.encode()) & 0x7F7F7F
     source = f"color=0x{colour:06x}:s=64x36:r=1" if suffix == ".mp4" else "anullsrc=r=1000:cl=mono"
     work.mkdir(exist_ok=True)
-    shutil.copyfile(subtitles, work / subtitles.name)
+    if not (work / subtitles.name).exists():  # a new copy would be indexed again
+        shutil.copyfile(subtitles, work / subtitles.name)
     target = (work / subtitles.name).with_suffix(suffix)
     return footage.ffmpeg(target, f"-f lavfi -i {source} -t {seconds + 1:.1f}")
 

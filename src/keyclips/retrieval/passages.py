@@ -35,8 +35,9 @@ _SPEAKER_WEIGHTS = (1.5, 2.3)  # for speaking the sentence, and for the share of
 _SENTENCE_COSINE, _PASSAGE_COSINE, _AVERAGE_COSINE, _COVERAGE, _LOG_SIZE = 45, 28, -53, 3, -0.5
 _WEAK_ODDS, _STRONG_ODDS = 19.5, 23.5
 _TRANSLATED_COVERAGE = 0.3  # what a query is credited with if its words cannot be in the track
-_NOT_STRONG = 0.9
+_NOT_STRONG, _ON_TOPIC = 0.9, 0.25
 _APART_SECONDS = 30
+_CROWDING = 10
 _SHORT_QUERY = 3  # terms
 
 
@@ -270,9 +271,14 @@ class Scorer:
         while free.any() and len(chosen) < count:
             chosen.append(int(np.where(free, order, -np.inf).argmax()))
             distance = np.abs(at - at[chosen[-1]])
-            # Each time that the very words are said is a hit of its own.
+            # Each time that the very words are said is a hit, but other places come first.
+            order -= _CROWDING * (distance <= apart)
             free &= distance > np.where(wins, min(apart, _NEAR_SECONDS), apart)
-        return list(zip(chosen, np.sort(confidence[chosen])[::-1].tolist(), strict=True))
+        ranked = np.sort(confidence[chosen])[::-1]
+        if chosen and ranked[0] >= 0 and not wins[chosen[0]]:
+            # In a track that does speak of the topic, a near miss is likelier to be an answer.
+            ranked = np.maximum(ranked, np.minimum(ranked + _ON_TOPIC, min(ranked[0], _ON_TOPIC)))
+        return list(zip(chosen, ranked.tolist(), strict=True))
 
     def occurrences(self, allowed: Flags) -> list[Range]:
         """When the query's very words are said or shown, in time order."""
