@@ -55,7 +55,8 @@ def _picture_ceiling(seen: Floats, heard: float, form: Form, *, is_screencast: b
     best, usual = float(seen.max()), float(np.median(seen))
     stands_out, under_speech = best - max(usual, 0), _just_under(heard)
     if form is Form.ABOUT_SPEECH:
-        return min(max(stands_out - _CHANCE, under_speech), _NOT_STRONG)
+        seen_instead = stands_out - _CHANCE if heard < 0 else under_speech
+        return min(max(seen_instead, under_speech), _NOT_STRONG)
     if form is not Form.CAPTION and (is_screencast or (form is Form.HOW_OR_WHY and usual > 0)):
         return max(stands_out - _CHANCE, min(under_speech, _NOT_STRONG), _BARELY)
     if form in (Form.QUESTION, Form.HOW_OR_WHY) and heard >= _CONTENDS:
