@@ -11,7 +11,7 @@ from keyclips.arrays import Box, Flags, Floats
 GRID = 14
 _MOSTLY = 0.7
 _SHARPNESS = 0.008  # in cosine
-_HALF_SIDE = 2.5 / GRID
+_NEARLY = 0.2  # of the range of a frame's scores
 
 
 def _windows(side: int, stride: int) -> list[tuple[int, int, int, int]]:
@@ -60,14 +60,26 @@ def most_like(box: Box) -> int:
     return int((both / (area(BOXES) + area(np.array(box)) - both)).argmax())
 
 
-def locate(scores: Floats) -> Floats:
-    """For each row of the boxes' scores, where the match is. The small boxes overlap, so the
-    best one is moved towards its neighbours as far as they score nearly as well."""
-    small, centres = scores[:, SMALL], (BOXES[SMALL, :2] + BOXES[SMALL, 2:]) / 2
-    neighbours = np.abs(centres[:, None] - centres).max(axis=2) < 0.2
+def around(boxes: Floats, wanted: Flags) -> Floats:
+    """For each row of `wanted`, the least box that holds those of the `boxes`."""
+    starts = np.where(wanted[..., None], boxes[:, :2], 1).min(axis=1)
+    return np.hstack([starts, np.where(wanted[..., None], boxes[:, 2:], 0).max(axis=1)])
+
+
+def extent(scores: Floats) -> Floats:
+    """For each row of the boxes' scores, a box around all of the match."""
+    small = scores[:, SMALL]
+    best = small.max(axis=1, keepdims=True)
+    worst = np.where(np.isfinite(small), small, best).min(axis=1, keepdims=True)
+    boxes = around(BOXES[SMALL], small >= best - _NEARLY * (best - worst))
+    return np.asarray(np.where(scores[:, :1] >= best, BOXES[0], boxes))
+
+
+def focus(scores: Floats) -> Floats:
+    """For each row of the boxes' scores, a small box on the middle of the match: the best one,
+    moved towards its neighbours as far as they score nearly as well."""
+    small, boxes = scores[:, SMALL], BOXES[SMALL]
+    neighbours = np.abs(boxes[:, None] - boxes).max(axis=2) < 0.2
     weights = np.exp((small - small.max(axis=1, keepdims=True)) / _SHARPNESS)
     weights *= neighbours[small.argmax(axis=1)]
-    middle = weights @ centres / weights.sum(axis=1, keepdims=True)
-    moved = np.clip(np.hstack([middle - _HALF_SIDE, middle + _HALF_SIDE]), 0, 1)
-    best = scores.argmax(axis=1)
-    return np.asarray(np.where((best >= SMALL.start)[:, None], moved, BOXES[best]))
+    return np.asarray(weights @ boxes / weights.sum(axis=1, keepdims=True))

@@ -128,9 +128,7 @@ def _judged(
     far = np.maximum(minute.distances, minute.steps)
     excess = activity.excess(far, context)
     strength = activity.strength(excess) * ((minute.times >= span[0]) & (minute.times < span[1]))
-    most = (excess >= 0.6 * excess.max(axis=1, keepdims=True))[..., None]
-    starts, ends = np.where(most, boxes[:, :2], 1), np.where(most, boxes[:, 2:], 0)
-    places = np.hstack([starts.min(axis=1), ends.max(axis=1)])
+    places = regions.around(boxes, excess >= 0.6 * excess.max(axis=1, keepdims=True))
 
     is_lasting = activity.strength(activity.excess(minute.distances, context)) >= 1
     is_plain = (activity.strength(far) >= _BEYOND_DOUBT) & is_lasting

@@ -85,8 +85,8 @@ def look(
     for candidate in _candidates(scored):
         own = scored[candidate.track_id]
         preview = pictures.preview(db, candidate.track_id, own.timeline.times[candidate.sample])
-        if preview:
-            crops[candidate] = _crop(preview[1], own.boxes[candidate.sample], region, tower.size)
+        if preview and own.focus is not None:
+            crops[candidate] = _crop(preview[1], own.focus[candidate.sample], region, tower.size)
     if not crops:
         return dict(scored)
     seen: dict[int, dict[int, float]] = {candidate.track_id: {} for candidate in crops}

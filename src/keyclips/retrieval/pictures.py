@@ -65,6 +65,7 @@ class Scored:
     boxes: Floats  # where in the frame the score comes from
     # The rest is None for a track without regions.
     promise: Floats | None = None  # how much a closer look may find
+    focus: Floats | None = None  # the box to look at
     settled: Floats | None = None  # the score of what was embedded by itself, and needs no look
     scene: Floats | None = None  # the mean of the regions' scores
 
@@ -118,10 +119,13 @@ def by_regions(
     usual = _USUAL_SHARE * np.median(parts[is_read] if is_read.any() else parts, axis=0)
     unusual = np.where(allowed, parts - (usual - usual[allowed].mean()), -np.inf)
     cut, cut_boxes = _best_cut_outs(pictures, line, query.for_crops, region)
-    boxes = np.where((cut > best)[:, None], cut_boxes, regions.locate(unusual))
+    boxes, focus = (
+        regions.clipped(np.where((cut > best)[:, None], cut_boxes, locate(unusual)), region)
+        for locate in (regions.extent, regions.focus)
+    )
     scores, promise = (
         (1 - _WHOLE_SHARE) * np.maximum(top, cut) + _WHOLE_SHARE * whole
         for top in (best, unusual.max(axis=1))
     )
     settled = np.maximum(cut, whole if allowed[0] else -np.inf)
-    return Scored(line, scores, regions.clipped(boxes, region), promise, settled, scene)
+    return Scored(line, scores, boxes, promise, focus, settled, scene)
