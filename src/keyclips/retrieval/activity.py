@@ -20,10 +20,11 @@ from keyclips.store.pictures import CHUNK_SECONDS, Chunk
 
 _REACH = 5  # chunks on either side, with which a frame is compared
 _OTHERS = 66  # frames from them
-_APART_SECONDS = 20  # someone who stands still for less does not become usual
-_WALKER = 0.12  # the distance that a small thing crossing the view is worth
+_APART_SECONDS = 30  # someone who stands still for less does not become usual
+_WALKER = 0.23  # the distance that a small thing crossing the view is worth
+_COMPACT = 0.25  # of the frame; for larger changes the regions give a better box than the pixels
 _BEYOND_DOUBT = 0.3  # a distance that neither light nor noise reaches
-_FEWEST_PIXELS = 20
+_FEWEST_PIXELS, _SMALL_SHARE = 20, 0.03
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,8 @@ class _Previews:
         usual = np.stack([self._at(other) for other in usual_times.tolist()])
         changed = lighting.difference(usual, self._at(time)).min(axis=0) > lighting.CHANGE
         restless = lighting.difference(usual[1:], usual[0]).max(axis=0) > lighting.CHANGE
-        changed &= ~ndimage.maximum_filter(restless, 7)  # a clock, or leaves
+        if restless.mean() < _SMALL_SHARE:  # a clock or some leaves, and not other people
+            changed &= ~ndimage.maximum_filter(restless, 7)
         changed = ndimage.binary_opening(changed, np.ones((2, 2)))
         left, top, right, bottom = np.rint(within * np.tile(lighting.SIZE, 2)).astype(int)
         places = np.argwhere(changed[top:bottom, left:right])[:, ::-1] + (left, top)
@@ -124,24 +126,27 @@ def _judged(
     minute: _Minute, context: Floats, boxes: Floats, previews: _Previews, span: Range
 ) -> tuple[Floats, Floats]:
     """Each sample's strength, and where in the frame it comes from."""
-    # What comes and then stays is usual at once, so only its arrival shows.
-    far = np.maximum(minute.distances, minute.steps)
+    is_lasting = activity.strength(activity.excess(minute.distances, context)) >= 1
+    # What comes and then stays is usual at once, so only the step of its arrival shows.
+    is_step = ~is_lasting & ~np.append(False, is_lasting[:-1])
+    far = np.where(is_step[:, None], minute.steps, minute.distances)
     excess = activity.excess(far, context)
     strength = activity.strength(excess) * ((minute.times >= span[0]) & (minute.times < span[1]))
     places = regions.around(boxes, excess >= 0.6 * excess.max(axis=1, keepdims=True))
 
-    is_lasting = activity.strength(activity.excess(minute.distances, context)) >= 1
-    is_plain = (activity.strength(far) >= _BEYOND_DOUBT) & is_lasting
-    is_peak = strength >= ndimage.maximum_filter(strength, 5)
-    for at in np.flatnonzero((strength >= 1) & (is_peak | ~is_plain)):
+    is_plain = activity.strength(far) >= _BEYOND_DOUBT
+    is_compact = regions.area(places) <= _COMPACT
+    for at in np.flatnonzero((strength >= 1) & (is_compact | ~is_plain)):
         time = minute.times[at]
-        usual = minute.look_alikes[at] if is_lasting[at] else time - np.array([1, 2, 3])
-        if (box := previews.changed_box(time, usual, places[at])) is not None:
-            places[at] = box
-        elif activity.strength(far[[at]])[0] < _BEYOND_DOUBT:
+        usual = time - np.array([1, 2, 3]) if is_step[at] else minute.look_alikes[at]
+        box = previews.changed_box(time, usual, places[at])
+        if box is None and not is_plain[at]:
             strength[at] = 0
+        elif box is not None and is_compact[at]:
+            places[at] = box
 
-    worth = float(np.median(activity.excess(np.full(len(boxes), _WALKER), context)))
+    # A restless view is full of blobs that are only light, and there they count for less than 1.
+    worth = min(float(np.median(activity.excess(np.full(len(boxes), _WALKER), context))), 1)
     walking = ~np.isnan(minute.walkers[:, 0]) & (strength < worth)
     return np.where(walking, worth, strength), np.where(walking[:, None], minute.walkers, places)
 

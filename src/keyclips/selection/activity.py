@@ -12,7 +12,7 @@ _LOOK_ALIKES = 4  # other times that must show the same
 _QUIET_PERCENTILE = 20
 _REGIONS = 4  # the most changed ones count, which is about as many as one thing touches
 # Activity begins at a multiple of the view's own restlessness, within these bounds.
-_TIMES_THE_QUIET, _LEAST, _MOST = 2.7, 0.09, 0.22
+_TIMES_THE_QUIET, _LEAST, _MOST = 3.1, 0.09, 0.24
 
 
 def distances(
