@@ -52,7 +52,7 @@ class Scale(NamedTuple):
 # For whole frames; with regions, see retrieval/thresholds.py. Only SigLIP2 base was measured.
 _SIGLIP_SCALE = Scale(0.078, 0.108)
 _CLIP_SCALE = Scale(0.12, 0.16)
-_EXAMPLE_SCALE = Scale(0.76, 0.85)
+_EXAMPLE_SCALE = Scale(0.75, 0.87)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from keyclips.models.queries import Query, Scale
 from keyclips.retrieval.pictures import Scored
 from keyclips.store.codes import Sketches
 
-_STANDS_OUT, _OF_THE_USUAL = 0.083, 0.45
-_ONE_PLACE, _FOR_VARIETY = 0.8, 0.2
+_STANDS_OUT, _OF_THE_USUAL = Scale(0.082, 0.106), 0.45
+_ONE_PLACE, _FOR_VARIETY = 0.8, 0.3
 _FILLS_THE_VIEW, _OF_THE_SCENE, _SCENE_SAMPLES = 0.143, 0.5, 9
 _PLAIN_NOUN, _FOR_PLAINNESS = 0.85, 0.7
 _WEAK_WIDTH = 0.02
@@ -27,8 +27,8 @@ def _to_stand_out(query: Query, sketches: Sketches) -> Scale:
     usual = float(np.median(sketches.usual_scores(query.for_regions)))
     # The more varied the footage, the shorter its mean vector, and the more matches by chance.
     variety = max(_ONE_PLACE - float(np.linalg.norm(sketches.centres.mean(axis=0))), 0)
-    begins = _STANDS_OUT + _OF_THE_USUAL * usual + _FOR_VARIETY * variety
-    return Scale(begins, begins + _WEAK_WIDTH)
+    shift = _OF_THE_USUAL * usual + _FOR_VARIETY * variety
+    return Scale(_STANDS_OUT.begins + shift, _STANDS_OUT.strong + shift)
 
 
 def _to_fill_the_view(query: Query, scene: float) -> Scale:

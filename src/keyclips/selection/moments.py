@@ -10,7 +10,8 @@ _TOUCHING_SECONDS = 2.0
 _SHORTEST_SECONDS = 1.0  # samples are a second apart, so nothing shorter can be told
 _FALL = 0.7  # of confidence, by which a moment's edges may lie below its peak
 # Of the way from the usual confidence to the best: where an occurrence peaks, and where it ends.
-_PEAK_SHARE, _EDGE_SHARE = 0.75, 0.5
+_PEAK_SHARE, _EDGE_SHARE = 0.73, 0.45
+_HIDDEN_SECONDS = 3.5  # a thing that is out of sight for less has not left
 _LEAST_RISE = 2.5  # something that is always in view does not rise, and must not be chopped up
 
 
@@ -22,9 +23,11 @@ class Stretch:
     confidence: float
 
 
-def stretches_above(times: Floats, ends: Floats, confidence: Floats, floor: float) -> list[Stretch]:
+def stretches_above(
+    times: Floats, ends: Floats, confidence: Floats, floor: float, gap: float = _TOUCHING_SECONDS
+) -> list[Stretch]:
     high = np.flatnonzero(confidence >= floor)
-    gaps = np.flatnonzero(times[high[1:]] - ends[high[:-1]] >= _TOUCHING_SECONDS) + 1
+    gaps = np.flatnonzero(times[high[1:]] - ends[high[:-1]] >= gap) + 1
     stretches = []
     for run in np.split(high, gaps) if len(high) else ():
         peak = run[confidence[run].argmax()]
@@ -44,8 +47,8 @@ def occurrences(times: Floats, ends: Floats, confidence: Floats) -> list[Stretch
     best = float(confidence.max())
     rise = max(best - float(np.median(confidence)), _LEAST_RISE)
     peak, edge = (best - (1 - share) * rise for share in (_PEAK_SHARE, _EDGE_SHARE))
-    stretches = stretches_above(times, ends, confidence, max(edge, min(best - _FALL, 0)))
-    return [stretch for stretch in stretches if stretch.confidence >= min(peak, 1 + best / 2)]
+    stretches = stretches_above(times, ends, confidence, edge, _HIDDEN_SECONDS)
+    return [stretch for stretch in stretches if stretch.confidence >= max(peak, min(best, 0))]
 
 
 def best_moments(
