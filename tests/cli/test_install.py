@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from keyclips.cli import clients, main
+from keyclips.tools import TOOLS
 from tests.support.clients import connect
 
 SECTIONS = {
@@ -59,7 +60,7 @@ def test_codex_keeps_its_comments_and_the_command_really_serves(tmp_path):
     assert Path(entry["command"]).is_absolute() and entry["env"]["KEYCLIPS_ALLOWED_DIRS"]
     assert entry["startup_timeout_sec"] >= 60
     with connect(command=[entry["command"], *entry["args"]]) as server:
-        assert len(server.ask("list_tools").tools) == 10
+        assert len(server.ask("list_tools").tools) == len(TOOLS)
 
 
 @pytest.mark.parametrize(

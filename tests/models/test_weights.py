@@ -66,7 +66,12 @@ def test_a_killed_download_resumes_is_checked_and_leaves_nothing_behind(starts, 
     blobs = tmp_path / "models--a--b" / "blobs"
     with ThreadPoolExecutor() as pool:
         first = pool.submit(hub.fetch, "a/b", files=["model.onnx"])
-        eventually(lambda: any(file.stat().st_size >= 10 << 20 for file in blobs.glob("*")))
+        eventually(
+            lambda: (
+                any(file.stat().st_size >= 10 << 20 for file in blobs.glob("*"))
+                or (first.done() and first.result())
+            )
+        )
         for process in descendants("keyclips-model downloader"):
             process.kill()
         assert isinstance(first.exception(), KeyclipsError)
