@@ -62,6 +62,13 @@ def test_text_that_never_leaves_the_screen_falls_behind_speech(shown, winner):
     assert fused("budget", -1, -1, hits).confidence.argmax() == winner
 
 
+def test_a_slide_that_looks_right_neither_beats_a_code_nor_confirms_a_value():
+    code = fused("a part XK-4472", -1, 4, [hit("screen", 20, 25, 3)], lines_on_screen=2)
+    assert code.confidence.argmax() == 20
+    assert fused("35 milligrams", -1, 4, [], lines_on_screen=2).confidence.max() < 1
+    assert fused("3 dogs", -1, 4, [], lines_on_screen=2).confidence.max() == 4
+
+
 def test_words_take_all_the_evidence_clips_where_no_picture_matches():
     hits = [hit("speech", 10 * n, 10 * n + 3, 1.5 - n / 10) for n in range(1, 10)]
     result = fused("budget", -1, -1, hits)

@@ -8,7 +8,7 @@ import numpy as np
 from keyclips.arrays import Floats
 from keyclips.retrieval.passages import HOPELESS, VERBATIM
 from keyclips.retrieval.relevance import Curve, Relevance, Search
-from keyclips.retrieval.terms import Form, form_of
+from keyclips.retrieval.terms import Form, form_of, names_a_value
 from keyclips.retrieval.words import Hit
 from keyclips.selection.moments import Stretch
 from keyclips.selection.timeline import Timeline
@@ -81,7 +81,14 @@ def weigh(found: Relevance, search: Search) -> Relevance:
     Every frame of a screencast looks like any question about programming, and a file's name stays
     on the screen throughout. Neither says where to look.
     """
-    if search.as_in_the_paper or not search.text or not found.has_speech:
+    if search.as_in_the_paper or not search.text:
+        return found
+    is_read = found.lines_on_screen > 0 or any(hit.is_exact for hit in found.hits)
+    if found.pictures and is_read and names_a_value(search.text):
+        # To the encoder, a slide with XK-4471 looks just like one with XK-4472.
+        seen = _lowered(found.pictures.confidence, _NOT_STRONG)
+        found = replace(found, pictures=replace(found.pictures, confidence=seen))
+    if not found.has_speech:
         return found
     form = form_of(search.text)
     written = [hit for hit in found.hits if hit.source == SCREEN]

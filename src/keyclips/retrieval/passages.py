@@ -20,9 +20,7 @@ from keyclips.text.tokens import guess_languages
 if TYPE_CHECKING:
     from keyclips.models.embedder import Embedder
 
-VERBATIM = (
-    2.0  # the confidence of a sentence that holds every term; one more with a code among them
-)
+VERBATIM = 2.0  # the confidence of a sentence with every term; one more with a code among them
 HOPELESS = -0.4  # a sentence under this is not even a near miss
 _NEAR_SECONDS = 4
 _NEIGHBOUR_CREDIT = 0.7  # a thought often runs over two sentences, and a slide has several lines
@@ -36,8 +34,8 @@ _SENTENCE_COSINE, _PASSAGE_COSINE, _AVERAGE_COSINE, _COVERAGE, _LOG_SIZE = 45, 2
 _WEAK_ODDS, _STRONG_ODDS = 19.5, 23.5
 _TRANSLATED_COVERAGE = 0.3  # what a query is credited with if its words cannot be in the track
 _NOT_STRONG, _ON_TOPIC = 0.9, 0.25
-_APART_SECONDS = 30
-_CROWDING = 10
+_APART_SECONDS = 30  # hits that are closer are one place
+_CROWDING = 10  # far more than relevance ever differs by
 _SHORT_QUERY = 3  # terms
 
 

@@ -89,6 +89,12 @@ def form_of(query: str) -> Form:
     return Form.CAPTION if regex.match(r"(?i)(?:an?|some\w*) ", query) else Form.OTHER
 
 
+def names_a_value(query: str) -> bool:
+    """A code, a number of several digits or a quotation, which only words can confirm."""
+    is_value = regex.search(r"\d\d|\d[.,:]\d|\p{L}-?\d|\p{L}[+#]", query)
+    return bool(is_value or _QUOTED.search(query))
+
+
 def is_quotation(query: str) -> bool:
     return bool(_QUOTED.fullmatch(query.strip()))
 
