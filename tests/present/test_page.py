@@ -210,6 +210,9 @@ def test_in_a_host_the_page_fetches_its_own_data_within_the_callers_rights(
         page.expose_function("read", read)
         page.evaluate(HOST, [resource.text, asked, content])
         app = page.frame_locator("iframe")
+        expect(app.locator("#answer")).to_contain_text("No answer")
+        assert "get_clip_frames" in result["answer"]
+        expect(app.locator("main")).not_to_contain_text("get_clip_frames")
         expect(app.locator("#options li")).to_have_text(["A. Red", "B. Tan"])
         expect(app.locator(".clip img[src]")).to_have_count(len(result["clips"]))
         page.wait_for_function("document.querySelector('iframe').height > 400")
@@ -219,6 +222,12 @@ def test_in_a_host_the_page_fetches_its_own_data_within_the_callers_rights(
         app.locator("#save").click()
         saved = page.wait_for_function("window.saved").json_value()
         assert from_jpeg(base64.b64decode(saved["blob"])).size == (640, 360)
+
+        earlier = json.dumps({"question": "a cat", "exclude": ["8-20"]})  # as after a restart
+        reply = read(
+            f"keyclips://timeline/backdrop?{urlencode({'video': indexed, 'arguments': earlier})}"
+        )
+        assert json.loads(reply["result"]["contents"][0]["text"])["gaps"] == [[8, 20]]
 
         secret = videos.stills(tmp_path_factory.mktemp("outside") / "secret.mp4", ("chelsea", 1))
         for name, arguments, cause in [

@@ -182,6 +182,7 @@ def test_the_command_takes_a_path_and_overwrites_nothing(library, timecoded, tmp
     for arguments, cause in [
         ({"out": target}, "exists"),
         ({"out": timecoded}, "exists"),
+        ({"out": target / "cut.mp4"}, "not a folder"),
         ({"out": tmp_path / "cut.mov"}, "must end in"),
         ({"out": tmp_path / "cut.mp4", "format": "edl"}, "End it in .edl"),
         ({"ranges": ["1-2"]}, "not both"),

@@ -12,9 +12,10 @@ from keyclips.media.export import Preview
 from keyclips.pages.footage import Footage
 from keyclips.present import page
 from keyclips.present.page import curve
-from keyclips.results import Clip, Evidence
+from keyclips.results import Answer, Clip, Evidence
 from keyclips.runtime.caller import Caller
 from keyclips.selection.timeline import Range
+from keyclips.states import Basis
 
 # With base64, a page stays under about 24 MB, which mail still carries.
 _VIDEO_BYTES, _FRAME_BYTES, _CLIP_BYTES = 9_000_000, 5_000_000, 1_500_000
@@ -22,9 +23,15 @@ _CURVE_PREVIEWS = 200
 _FEW_CLIPS = 16  # more are kept smaller
 
 
-def _frames(footage: Footage, clips: Sequence[Clip]) -> dict[float, str]:
-    side = 1280 if len(clips) <= _FEW_CLIPS else 800
-    if times := sorted({time for clip in clips for time in clip.frame_seconds}):
+def _frame_times(result: Evidence) -> list[float]:
+    times = {time for clip in result.clips for time in clip.frame_seconds}
+    close_ups = result.close_ups if isinstance(result, Answer) else []
+    return sorted(times | {close_up.seconds for close_up in close_ups})
+
+
+def _frames(footage: Footage, result: Evidence) -> dict[float, str]:
+    side = 1280 if len(result.clips) <= _FEW_CLIPS else 800
+    if times := _frame_times(result):
         with suppress(MediaError):  # the previews stand in for a source that is away or damaged
             return footage.frames(times, side, _FRAME_BYTES)
     return {}
@@ -37,7 +44,7 @@ def _video(
     side, rate = (960, 30) if count <= _FEW_CLIPS else (640, 15)
     limits = Preview(side, rate, min(_VIDEO_BYTES // count, _CLIP_BYTES))
     span, peak = (clip.start_seconds, clip.end_seconds), clip.peak_seconds
-    bounds = min(ranges, key=lambda own: max(own[0] - peak, peak - own[1]))
+    bounds = next(((start, end) for start, end in ranges if start <= peak < end), span)
     with suppress(MediaError):
         return {"rank": clip.rank, **footage.playable(span, peak, bounds, limits)}
     return None
@@ -48,11 +55,11 @@ def save_page(library: Library, result: Evidence, typed: Path) -> None:
     assert backdrop
     footage = Footage(library, Caller(), backdrop.path)
     with ThreadPoolExecutor(2) as pool:
-        decoding = pool.submit(_frames, footage, clips)
+        decoding = pool.submit(_frames, footage, result)
         videos = pool.map(lambda clip: _video(footage, clip, backdrop.ranges, len(clips)), clips)
         frames, videos_found = decoding.result(), list(filter(None, videos))
     along = [time for points in curve.peaks(backdrop, _CURVE_PREVIEWS) for time, _ in points]
-    undecoded = [time for clip in clips for time in clip.frame_seconds if time not in frames]
+    undecoded = [time for time in _frame_times(result) if time not in frames]
     previews = {
         time: jpeg
         for time, jpeg in filter(None, footage.previews(along))
@@ -61,8 +68,12 @@ def save_page(library: Library, result: Evidence, typed: Path) -> None:
     for time, preview in zip(undecoded, footage.previews(undecoded), strict=True):
         if preview:
             previews[time] = preview[1]
+    # A refusal goes on to tell an agent what to call next, as notes do. The page words its own.
+    is_declined = isinstance(result, Answer) and result.basis is Basis.DECLINED
     data = {
-        "result": result.model_dump(mode="json", exclude={"notes"}),
+        "result": result.model_dump(
+            mode="json", exclude={"notes", "answer"} if is_declined else {"notes"}
+        ),
         "backdrop": footage.describe(backdrop),
         "frames": list(frames.items()),
         "previews": list(previews.items()),

@@ -68,8 +68,15 @@ class Destination:
     @contextmanager
     def draft(self) -> Iterator[Path]:
         """A file on the same disk, which is gone afterwards unless it was published."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".keyclips-", dir=self.folder) as scratch:
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            temporary = TemporaryDirectory(prefix=".keyclips-", dir=self.folder)
+        except OSError as error:
+            raise InputError(
+                f"{self.folder} is not a folder that can be written to ({error.strerror}). "
+                "Export to another."
+            ) from None
+        with temporary as scratch:
             yield Path(scratch, "export.part")
 
     def publish(self, draft: Path) -> Path:

@@ -97,7 +97,7 @@ function drawVerdict(match, clips) {
 
 function drawAnswer({ answer, basis, choice, model, findings, close_ups: closeUps = [] }, options) {
   const declined = basis === "declined";
-  byId("reply").hidden = !answer && !options.length;
+  byId("reply").hidden = !basis && !options.length;
   byId("answer").textContent = declined ? "No answer was given. The clips are the nearest evidence." : answer ?? "";
   byId("options").replaceChildren(...options.map((option, place) => (
     element("li", { ariaCurrent: place === choice ? "true" : null }, `${String.fromCharCode(65 + place)}. `, element("bdi", {}, option))
