@@ -71,8 +71,8 @@ def extent(scores: Floats) -> Floats:
     small = scores[:, SMALL]
     best = small.max(axis=1, keepdims=True)
     worst = np.where(np.isfinite(small), small, best).min(axis=1, keepdims=True)
-    boxes = around(BOXES[SMALL], small >= best - _NEARLY * (best - worst))
-    return np.asarray(np.where(scores[:, :1] >= best, BOXES[0], boxes))
+    is_near = scores >= best - _NEARLY * (best - worst)
+    return np.asarray(np.where(is_near[:, :1], BOXES[0], around(BOXES[SMALL], is_near[:, SMALL])))
 
 
 def focus(scores: Floats) -> Floats:

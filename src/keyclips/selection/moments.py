@@ -10,7 +10,7 @@ _TOUCHING_SECONDS = 2.0
 _SHORTEST_SECONDS = 1.0  # samples are a second apart, so nothing shorter can be told
 _FALL = 0.7  # of confidence, by which a moment's edges may lie below its peak
 # Of the way from the usual confidence to the best: where an occurrence peaks, and where it ends.
-_PEAK_SHARE, _EDGE_SHARE = 0.73, 0.45
+_PEAK_SHARE, _EDGE_SHARE = 0.72, 0.45
 _HIDDEN_SECONDS = 3.5  # a thing that is out of sight for less has not left
 _LEAST_RISE = 2.5  # something that is always in view does not rise, and must not be chopped up
 
@@ -45,8 +45,10 @@ def _span(times: Floats, ends: Floats, first: int, last: int) -> tuple[float, fl
 def occurrences(times: Floats, ends: Floats, confidence: Floats) -> list[Stretch]:
     """In time order, every stretch that stands out from the rest of the video as the best does."""
     best = float(confidence.max())
-    rise = max(best - float(np.median(confidence)), _LEAST_RISE)
-    peak, edge = (best - (1 - share) * rise for share in (_PEAK_SHARE, _EDGE_SHARE))
+    rise = best - float(np.median(confidence))
+    peak = best - (1 - _PEAK_SHARE) * max(rise, _LEAST_RISE)
+    edge = best - (1 - _EDGE_SHARE) * rise
+    edge = min(edge, max(best - (1 - _EDGE_SHARE) * _LEAST_RISE, 0))
     stretches = stretches_above(times, ends, confidence, edge, _HIDDEN_SECONDS)
     return [stretch for stretch in stretches if stretch.confidence >= max(peak, min(best, 0))]
 
