@@ -8,7 +8,7 @@ from pathlib import Path
 
 from keyclips import results
 from keyclips.clock import format_range, format_time
-from keyclips.states import Match, TrackState
+from keyclips.states import Basis, Match, TrackState
 from keyclips.tools import TOOLS
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -95,12 +95,14 @@ def _evidence(result: results.KeyClips | results.Answer) -> Iterator[str]:
     clips = sorted(result.clips, key=lambda clip: clip.rank)
     if isinstance(result, results.Answer) and result.answer:
         letter = "" if result.choice is None else f"{chr(65 + result.choice)}. "
-        yield f"{letter}{result.answer}\n"
-        if result.model:
-            yield f"Answered by {result.model}."
+        if result.basis is Basis.DECLINED:
+            yield f"{with_commands(result.answer)}\n"
+        else:
+            by = result.model if result.basis is Basis.MODEL else "the index"
+            yield f"{letter}{result.answer}\n\nAnswered by {by}."
     if result.match:
         yield _verdict(result.match, _place(clips[0]) if clips else None)
-    if isinstance(result, results.KeyClips) and (ranges := result.matching_ranges):
+    if ranges := result.matching_ranges:
         listed = ", ".join(format_range(*span) for span in ranges)
         yield f"{len(ranges)} occurrence{'s' * (len(ranges) > 1)}: {listed}"
     yield ""
