@@ -81,10 +81,9 @@ def overview(retriever: Retriever, own: VideoTracks, span: Range) -> Overview:
     found, tiles = [], []
     for number, (start, end) in enumerate(pairwise(edges), 1):
         inside = [s for s in segments if s.start_seconds < end and s.end_seconds > start + 0.5]
-        # What stays on screen from before says nothing about this chapter.
-        inside.sort(
-            key=lambda s: (s.source == SCREEN, s.source == SCREEN and s.start_seconds < start - 1)
-        )
+        # What stays on screen from before, such as a menu, says little about this chapter.
+        inside = [s for s in inside if s.source != SCREEN or s.start_seconds >= start - 1] or inside
+        inside.sort(key=lambda s: s.source == SCREEN)
         opening = " ".join(" ".join(s.text for s in inside[:12]).split())
         chapter = Chapter(start_seconds=start, end_seconds=end, title=titles.get(start) or None)
         chapter.text = (

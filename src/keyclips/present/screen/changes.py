@@ -74,6 +74,7 @@ def segments(
     """
     wanted = {cue for cue in cues if cue.text in keep}.union(clutter.without_running_clocks(cues))
     cues = [cue for cue in cues if cue in wanted]
+    cues = [cue for cue in cues if cue.text in keep or not clutter.is_in_bar(cue, start)] or cues
     ends = _ends(cues)
     shown: list[Cue] = []
     seen: dict[str, float] = {}  # until when each text was on screen
@@ -129,7 +130,8 @@ def _as_segments(rows: list[Row], ends: dict[Cue, float]) -> Iterator[Segment]:
     """Lines that leave at different times get their own segments, unless that makes many."""
 
     def span(row: Row) -> tuple[float, float]:
-        return max(cue.start for cue in row.cues), max(ends[cue] for cue in row.cues)
+        cues = [cue for cue in row.cues if not clutter.is_stray(cue.text)] or row.cues
+        return max(cue.start for cue in row.cues), max(ends[cue] for cue in cues)
 
     parts = [list(part) for _, part in groupby(rows, key=lambda row: span(row)[1])]
     scraps = not all(any(map(_says_something, part)) for part in parts)

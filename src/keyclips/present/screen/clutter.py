@@ -42,6 +42,14 @@ def without_running_clocks(cues: Sequence[Cue]) -> list[Cue]:
     return kept
 
 
+def is_in_bar(cue: Cue, time: float) -> bool:
+    """Whether a line is of a title or status bar: small, at the edge, and long there by `time`."""
+    if not cue.box or cue.start >= time - MENU_SECONDS:
+        return False
+    _, top, _, bottom = cue.box
+    return bottom - top < 0.045 and (0 <= top < 0.03 or 0.92 < top < 1)
+
+
 def is_menu(block: Block, time: float) -> bool:
     """Whether a block is short labels that had long been on screen by `time`."""
     cues = [cue for row in block for cue in row.cues]

@@ -7,11 +7,11 @@ import numpy as np
 
 from keyclips.arrays import Pixels
 from keyclips.models import screen
-from keyclips.models.screen import Place
+from keyclips.models.screen import Place, Reading
 from keyclips.models.screen_scripts import OtherScripts, letters_in
 
 _LEAST_SCORE = 0.8  # textures come out as a few characters with low scores
-_SURE_SCORE = 0.9
+_SURE_SCORE, _SHORT_SCORE = 0.9, 0.95
 _WIDEST_GAP = 1.5
 _REMEMBERED = 1500
 _SAME_PIXELS = 0.2  # of the contrast: the largest difference between two pictures of one line
@@ -70,9 +70,12 @@ class _Look:
         )
 
 
-def _is_worth_keeping(text: str) -> bool:
-    """Icons come out as one character. Closing brackets are a line of code, and digits a number."""
-    return sum(map(str.isalnum, text)) >= 2 or text.isdigit() or not text.strip("{}()[];,")
+def _is_worth_keeping(reading: Reading) -> bool:
+    """Icons come out as a character or two, less surely than a number or a closing bracket."""
+    text = reading.text
+    plausible = sum(map(str.isalnum, text)) >= 2 or text.isdigit() or not text.strip("{}()[];,")
+    short = len(text) <= 2 and text.isascii() and text.isalnum()
+    return plausible and reading.score >= (_SHORT_SCORE if short else _LEAST_SCORE)
 
 
 class LineReader:
@@ -108,7 +111,7 @@ class LineReader:
                 return Text(other.text, other.score)
             sure = reading.score >= _SURE_SCORE and sum(map(str.isalnum, reading.text)) >= 4
             return Text(reading.text if sure else "", reading.score, unread=True)
-        good = reading.score >= _LEAST_SCORE and _is_worth_keeping(reading.text)
+        good = _is_worth_keeping(reading)
         return Text(reading.text, reading.score) if good else None
 
 
