@@ -139,6 +139,7 @@ def test_words_are_counted_and_speech_is_preferred_only_when_it_is_asked_for(ind
 
     assert keyclips.select_key_clips(video, "invoice").matching_ranges == [(1, 3), (17, 19)]
     assert 24 <= peak("a cat") < 32
+    assert 1 <= peak("Summarize the discussion about sending the bill") < 3
     assert 9 <= peak("a cat", sources=["subtitles"]) < 12
     assert 9 <= peak("Where does she talk about a cat?") < 12
     assert keyclips.select_key_clips(video, "Where does she explain a rocket?").match != "strong"

@@ -39,10 +39,11 @@ _VAGUE = frozenset(
 )
 # Kinds of thing so broad that no score can show that a video lacks them.
 _BROAD = _VAGUE | frozenset(
-    "action activity animal animals appearance background building character child clothes color "  # noqa: SIM905
-    "colors colour colours creature day first food frame holding image indoors item last location "
-    "look looks man men mood next object objects outdoors people photo picture place setting shape "
-    "speaking sport thing things vehicle visible wear wearing weather woman women".split()
+    """action activity animal animals appearance background brief building character child clothes
+    color colors colour colours creature day entire everything first food frame gist highlights
+    holding ideas image indoors item last location look looks man men mood next object objects
+    outdoors people photo picture place recap setting shape short speaking sport takeaways thing
+    things vehicle visible wear wearing weather whole woman women""".split()  # noqa: SIM905
 )
 _EMPTY_UNSPACED = regex.compile(
     "什么|什麼|哪里|哪裡|哪个|多少|为什么|怎么|时候|这个|视频|提到|总结|[的了吗呢是]|"
@@ -77,6 +78,12 @@ class Term:
 def is_broad(question: str) -> bool:
     """Whether it asks about something without naming it, as "What animal is this?" does."""
     return {word.lower() for word in tokens.plain_words(question)} <= _BROAD | _EMPTY
+
+
+def names_a_topic(query: str, *, is_found: bool) -> bool:
+    """Unlike "summarise the meeting". In other languages than English, only finding its very words
+    shows that."""
+    return not is_broad(query) and (is_found or "en" in tokens.guess_languages(query))
 
 
 def form_of(query: str) -> Form:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from keyclips.retrieval.relevance import Relevance, Search
+from keyclips.retrieval.terms import names_a_topic
 from keyclips.states import Match, State
 from keyclips.tracks import PICTURE
 
@@ -46,7 +47,8 @@ def judge(search: Search, found: Sequence[Relevance]) -> Verdict:
     heard = () if search.as_in_the_paper else (hit.match for hit in hits)
     match = best_match([picture_match(seen), *heard])
     if curves and curves[0].about_the_whole:
-        is_said = any(hit.is_exact for hit in hits)
+        # To the encoder, any abstract question is like "summarise this video".
+        is_said = any(names_a_topic(search.text or "", is_found=hit.is_exact) for hit in hits)
         if seen < _PLAINLY_THERE and not is_said:
             return Verdict(Match.WEAK, about_the_whole=True)
     if match is Match.NONE and not all(_can_deny(own, search) for own in found):
