@@ -18,7 +18,7 @@ from keyclips.retrieval.relevance import Curve, Relevance, Search
 from keyclips.retrieval.retriever import Retriever
 from keyclips.retrieval.verdict import Verdict, judge, picture_match, remarks
 from keyclips.runtime.caller import Caller
-from keyclips.selection import moments
+from keyclips.selection import auto, moments
 from keyclips.selection.lengths import Parameters
 from keyclips.selection.strategies import STRATEGIES, Candidates
 from keyclips.selection.timeline import Range, subtract
@@ -126,6 +126,7 @@ def choose(retriever: Retriever, caller: Caller, own: VideoTracks, request: Requ
             (video.info.width, video.info.height),
             request.parameters or Parameters(),
             fused.word_anchors,
+            auto.REGIONS if curve.has_regions else auto.WHOLE_FRAMES,
         )
     )
 

@@ -4,20 +4,32 @@ Scores here are confidences: 0 is where a match begins, and 1 is where it is str
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from keyclips.arrays import Flags, Floats
 from keyclips.selection.timeline import Timeline
 
-_EVIDENCE_SHARE, _WORD_SHARE, _GUESS_SHARE = 7 / 8, 1 / 2, 1 / 4
-_NEAR_MISS = -0.5
+_EVIDENCE_SHARE, _WORD_SHARE = 7 / 8, 1 / 2
 _APART_SECONDS = 3.5  # closer anchors in one shot would share their frames
 _SAME_PICTURE, _SAME_SCORE = 0.985, 1
 _LOOK_ALIKE = 0.9
 _CROWDING = 0.5
 _LONG_SHOT = 4  # samples
 _STAND_IN = 0.05  # an embedded frame outranks those that borrow its vector
+
+
+class Trust(NamedTuple):
+    """How far the anchors follow the scores."""
+
+    guess_share: float  # of the anchors, where nothing matches
+    near_miss: float  # the least confidence that gets an anchor, where something does
+    most_crowding: float  # by which looking like earlier anchors can mark a sample down
+
+
+WHOLE_FRAMES = Trust(1 / 4, -0.5, np.inf)
+REGIONS = Trust(1 / 2, -1, 1)  # they notice small things, and tell look-alike frames apart
 
 
 def _run_around(flags: Flags, position: int) -> slice:
@@ -49,12 +61,13 @@ class _Anchors:
         self.repeated[_run_around(same, position)] = True
         self.crowding += _CROWDING * np.clip((likeness - _LOOK_ALIKE) / (1 - _LOOK_ALIKE), 0, 1)
 
-    def follow_evidence(self, count: int, floor: float) -> None:
+    def follow_evidence(self, count: int, floor: float, most_crowding: float) -> None:
         while len(self.chosen) < count:
             open_ = self.free & ~self.repeated & (self.confidence > floor)
             if not open_.any():
                 return
-            self.take(int(np.where(open_, self.confidence - self.crowding, -np.inf).argmax()))
+            merit = self.confidence - np.minimum(self.crowding, most_crowding)
+            self.take(int(np.where(open_, merit, -np.inf).argmax()))
 
     def cover(self, count: int) -> None:
         """Share the other anchors among the gaps, and take the best frame near each even spot."""
@@ -84,7 +97,11 @@ class _Anchors:
 
 
 def choose(
-    timeline: Timeline, confidence: Floats, count: int, required: Sequence[int] = ()
+    timeline: Timeline,
+    confidence: Floats,
+    count: int,
+    required: Sequence[int] = (),
+    trust: Trust = WHOLE_FRAMES,
 ) -> list[int]:
     """Anchors in the order chosen.
 
@@ -98,9 +115,10 @@ def choose(
         if anchors.free[position] and len(anchors.chosen) < max(int(count * share), 1):
             anchors.take(position)
     if confidence.max() >= 0:
-        share, floor = _EVIDENCE_SHARE, _NEAR_MISS
+        share, floor = _EVIDENCE_SHARE, trust.near_miss
     else:  # something small in a large scene scores low, yet above the rest
-        share, floor = _GUESS_SHARE, float(np.median(confidence))
-    anchors.follow_evidence(min(max(int(count * share), 1) + len(anchors.chosen), count), floor)
+        share, floor = trust.guess_share, float(np.median(confidence))
+    most = min(max(int(count * share), 1) + len(anchors.chosen), count)
+    anchors.follow_evidence(most, floor, trust.most_crowding)
     anchors.cover(count)
     return anchors.chosen

@@ -37,6 +37,7 @@ class Candidates:
     size: Size
     parameters: Parameters
     word_anchors: Sequence[int] = ()
+    trust: auto.Trust = auto.WHOLE_FRAMES
 
     @property
     def ordered(self) -> Floats:
@@ -104,7 +105,7 @@ def automatic(given: Candidates) -> Selection:
     """F2C's clips, grown from the anchors of `auto.choose` and kept inside one shot."""
     timeline, confidence = given.timeline, given.confidence
     count = given.parameters.anchor_count(given.k)
-    chosen = auto.choose(timeline, confidence, count, given.word_anchors)
+    chosen = auto.choose(timeline, confidence, count, given.word_anchors, given.trust)
     runs = timeline.runs()
     free = timeline.on_grid.copy()
     picks: list[Pick] = []
