@@ -81,9 +81,9 @@ def _cues(events: Iterable[pysubs2.SSAEvent], language: str | None) -> list[Cue]
 
 def _decoded(data: bytes) -> str:
     found = chardet.detect(data, max_bytes=MAX_BYTES, prefer_superset=True)
-    if not data or not found["encoding"]:
-        raise ValueError("it is not text" if data else "it is empty")
-    return data.decode(found["encoding"], errors="replace")
+    if not data:
+        raise ValueError("it is empty")
+    return data.decode(found["encoding"] or "utf-8", errors="replace")
 
 
 def read_file(path: Path, language: str | None, frame_rate: float | None = None) -> list[Cue]:

@@ -1,5 +1,6 @@
 """Search subtitles, speech and screen text, in one video or in all."""
 
+import heapq
 import math
 import threading
 import time
@@ -196,11 +197,11 @@ class WordSearch:
                 notes = [_NO_VECTORS_YET]
             except ModelError as error:
                 notes = [_NO_EMBEDDER.format(error)]
-        if len(tracks) > 2 * search.limit:
-            tracks = sorted(tracks, key=lambda track: -scorer(track, embed).confidence.max())
-        return [
-            (track, scorer(track, embed)) for track in tracks[: max(2 * search.limit, 3)]
-        ], notes
+        # A track that was forgotten meanwhile has no sentences left.
+        scorers = ((t, own) for t in tracks if len((own := scorer(t, embed)).index))
+        if len(tracks) <= (most := max(2 * search.limit, 3)):
+            return list(scorers), notes
+        return heapq.nlargest(most, scorers, key=lambda pair: pair[1].confidence.max()), notes
 
     def _add_vectors(
         self, caller: Caller, tracks: Sequence[Track], embedder: "Embedder", deadline: float
