@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from keyclips.arrays import Box, Flags, Floats, Pixels
+from keyclips.arrays import Box, Flags, Floats, Pixels, unit
 from keyclips.media import images
 from keyclips.models import regions
 from keyclips.models.encoder import ImageTower
@@ -22,6 +22,7 @@ from keyclips.store.database import Database
 _MOST_LOOKS = 10
 _HOPELESS = 0.05  # this far below the most promising candidate
 _APART_SECONDS = 3.5
+_SAME_VIEW, _SEEN_BEFORE = 0.85, 0.015  # a cosine, and what each look at such a frame takes off
 _SHARE = 0.5  # of the final score
 _MOST_DOUBT = 0.03  # a crop can miss its thing, so it may score only this far below its region
 
@@ -42,19 +43,21 @@ def _stands_for(scored: Scored, sample: int) -> Flags:
 
 
 def _candidates(scored: Mapping[int, Scored]) -> list[_Candidate]:
-    left = {
-        key: own.promise - 1e-4 * ~own.timeline.embedded
-        for key, own in scored.items()
-        if own.promise is not None
-    }
+    promises = {key: own.promise for key, own in scored.items() if own.promise is not None}
+    left = {key: own - 1e-4 * ~scored[key].timeline.embedded for key, own in promises.items()}
     found: list[_Candidate] = []
     while left and len(found) < _MOST_LOOKS:
         key = max(left, key=lambda key: left[key].max())
         sample = int(left[key].argmax())
-        if found and left[key][sample] < found[0].promise - _HOPELESS:
+        promise = float(promises[key][sample]) if np.isfinite(left[key][sample]) else -np.inf
+        if found and promise < found[0].promise - _HOPELESS:
             break
-        found.append(_Candidate(key, sample, float(left[key][sample])))
+        found.append(_Candidate(key, sample, promise))
         left[key][_stands_for(scored[key], sample)] = -np.inf
+        # Many recordings of one view must not take every look from the other videos.
+        frame = unit(scored[key].timeline.vectors_of([sample]))[0]
+        for other in left if len(left) > 1 else ():
+            left[other] -= _SEEN_BEFORE * (scored[other].timeline.relevance(frame) > _SAME_VIEW)
     return found
 
 

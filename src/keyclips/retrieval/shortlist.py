@@ -13,6 +13,8 @@ from keyclips.store.codes import Sketches
 from keyclips.store.pictures import CHUNK_SECONDS
 
 MOST_CHUNKS = 256  # each takes about a millisecond
+# A sketch can underrate a small thing by this much, so each video's best chunks get a head start.
+_HEAD_START, _OF_EACH = 0.04, 2
 
 
 def best_chunks(
@@ -26,9 +28,15 @@ def best_chunks(
         starts = numbers * CHUNK_SECONDS
         touched = [(starts < end + 1) & (starts + CHUNK_SECONDS > start) for start, end in ranges]
         wanted = np.flatnonzero(np.any(touched, axis=0))
+
+    def rough_scores(own: Sketches) -> Floats:
+        scores = own.best_scores(queries)
+        scores[np.argsort(-scores)[:_OF_EACH]] += _HEAD_START
+        return scores
+
     if len(wanted) > most:
         with ThreadPoolExecutor(min(cores(), 4)) as pool:
-            rough = np.concatenate([*pool.map(lambda s: s.best_scores(queries), sketches.values())])
+            rough = np.concatenate([*pool.map(rough_scores, sketches.values())])
         wanted = np.sort(wanted[np.argsort(-rough[wanted], kind="stable")[:most]])
     chosen = defaultdict(list)
     for track_id, number in zip(track_ids[wanted].tolist(), numbers[wanted].tolist(), strict=True):

@@ -15,7 +15,7 @@ from keyclips.arrays import Floats, Ints, Pixels, unit
 
 _STEP = 0.36  # of the remainder's RMS; near the best for 16 levels of a bell curve
 _BLOCK = 256  # rows; as float32 they stay in the processor's cache
-_SKETCH_ROWS = 64  # 1.6 GB for 1,000 hours
+_SKETCH_ROWS = 56  # 1.5 GB for 1,000 hours
 
 
 def _even(vectors: Floats) -> Floats:
@@ -101,7 +101,7 @@ def _most_different(vectors: Floats, centre: Floats) -> list[int]:
 
 
 def sketch(vectors: Floats, centre: Floats) -> bytes:
-    """A chunk in 26 KB: its usual vector, and the few of its vectors that differ most."""
+    """A chunk in 23 KB: its usual vector, and the few of its vectors that differ most."""
     middle = _even(centre[None])[0].astype("<f2")
     steps, nibbles = _quantize(_even(vectors[_most_different(vectors, centre)]) - middle)
     return b"".join([middle.tobytes(), steps.tobytes(), nibbles.tobytes()])
