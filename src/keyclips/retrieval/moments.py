@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from keyclips.jobs import status
 from keyclips.jobs.versions import VideoTracks
 from keyclips.present import segments, sheets
 from keyclips.results import WORDS_NOTICE, Moment, Moments
-from keyclips.retrieval.relevance import Curve, Relevance, Search
+from keyclips.retrieval.relevance import Relevance, Search
 from keyclips.retrieval.retriever import Retriever
 from keyclips.retrieval.verdict import judge, picture_match, remarks
 from keyclips.runtime.caller import Caller
@@ -22,10 +20,8 @@ from keyclips.tracks import PICTURE
 _SHEET_MOMENTS = 30
 
 
-def _moments_in(
-    found: Relevance, search: Search, leader: Curve | None
-) -> list[tuple[float, Moment]]:
-    """Each with its confidence, which `score` only rounds. `leader` has the best picture of all."""
+def _moments_in(found: Relevance, search: Search) -> list[tuple[float, Moment]]:
+    """Each with its confidence, which `score` only rounds."""
     video, limit = found.tracks.video, search.limit
 
     def moment(
@@ -44,17 +40,14 @@ def _moments_in(
         )
 
     moments = []
-    if leader and (curve := found.pictures):
+    if curve := found.pictures:
         line = curve.timeline
         confidence = curve.confidence - 1e-3 * ~line.embedded  # the peak is a frame that was seen
         by_contrast = search.example is not None
         for stretch in best_moments(
             line.times, line.ends, confidence, limit, by_contrast=by_contrast
         ):
-            # Thresholds follow each video's background, but the better likeness ranks first.
-            common = leader.scale.confidence(curve.scale.score(np.array(stretch.confidence)))
-            match = picture_match(stretch.confidence)
-            moments.append(moment(replace(stretch, confidence=float(common)), PICTURE, match))
+            moments.append(moment(stretch, PICTURE, picture_match(stretch.confidence)))
             moments[-1][1].box = curve.box_at(line.index_at(stretch.peak))
     for hit in found.hits[:limit]:
         stretch = Stretch(hit.cue.start, hit.cue.end, hit.peak, hit.confidence)
@@ -91,10 +84,8 @@ def find(
     verdict = judge(search, found)
     notes = _caveats(scope, search) + remarks(search, found, verdict)
     notes += dict.fromkeys(note for own in found for note in own.notes)
-    curves = (own.pictures for own in found if own.pictures)
-    leader = max(curves, key=lambda curve: float(curve.scores.max()), default=None)
     ranked = sorted(
-        (pair for own in found for pair in _moments_in(own, search, leader)),
+        (pair for own in found for pair in _moments_in(own, search)),
         key=lambda pair: -pair[0],
     )
     # Once something matches, the rest would only be noise. If nothing does, show the nearest.
