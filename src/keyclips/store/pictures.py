@@ -13,12 +13,6 @@ from keyclips.store.codes import Regions, Sketches
 from keyclips.store.database import Database
 
 # `regions` is by far the largest. It goes last, so that reading the others stops before it.
-PICTURE_SCHEMA = (
-    "ALTER TABLE chunks ADD COLUMN blobs BLOB",
-    "ALTER TABLE chunks ADD COLUMN cut_outs BLOB",
-    "ALTER TABLE chunks ADD COLUMN regions BLOB",
-)
-
 CHUNK_SECONDS = 60
 
 SAMPLE = np.dtype(

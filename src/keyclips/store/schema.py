@@ -83,7 +83,13 @@ def _close_ups(db: Database) -> None:
     db.execute("ALTER TABLE chunks ADD COLUMN close_ups BLOB")
 
 
-_VERSIONS = (
+_THIRD = (
+    "ALTER TABLE chunks ADD COLUMN blobs BLOB",
+    "ALTER TABLE chunks ADD COLUMN cut_outs BLOB",
+    "ALTER TABLE chunks ADD COLUMN regions BLOB",
+    # Each word track now keeps its search index in a blob, which its first search makes.
+    "DROP TRIGGER segments_removed",
+    "DROP TABLE segments_fts",
     "ALTER TABLE segments ADD COLUMN speaker TEXT",
     "ALTER TABLE segments ADD COLUMN box TEXT",
     # 0.1.0 got the frame times of some files wrong. Its measurements have no `scrambled`.
@@ -143,10 +149,7 @@ _VERSIONS = (
 
 @migrations(name="003_track_versions")
 def _track_versions(db: Database) -> None:
-    from keyclips.store.pictures import PICTURE_SCHEMA
-    from keyclips.store.words import WORD_SCHEMA
-
-    for statement in (*_VERSIONS, *PICTURE_SCHEMA, *WORD_SCHEMA):
+    for statement in _THIRD:
         db.execute(statement)
 
 

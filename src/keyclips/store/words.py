@@ -8,8 +8,6 @@ from keyclips.results import Cue
 from keyclips.store.database import LISTED, Database
 
 # Each track's blob now holds its search terms (text/index.py).
-WORD_SCHEMA = ("DROP TRIGGER segments_removed", "DROP TABLE segments_fts")
-
 _COLUMNS = "track_id, start_seconds, end_seconds, text, language, main, speaker, box"
 _SAME_PLACE = 0.01  # of the picture's height
 
