@@ -37,6 +37,7 @@ def read(text, options=()):
         ("What does he say about rents?", Kind.SAID, ["rents"]),
         ("What is written on the sign?", Kind.WRITTEN, ["the sign"]),
         ("What colour is the door?", Kind.LOOKS, ["the door"]),
+        ("When the dog barks, what colour is the sky?", Kind.LOOKS, None),
         ("Who stole the phone?", Kind.WHY, ["stole the phone"]),
         ("Did anything suspicious happen?", Kind.ACTIVITY, None),
         ("Did anyone come to the door?", Kind.ACTIVITY, None),
@@ -59,6 +60,8 @@ def test_first_and_last_pick_an_occurrence_unless_they_name_the_thing():
 def test_a_time_in_the_question_narrows_the_range_if_the_video_has_it():
     assert questions.named_span("What is said at 1:30?", (0, 600)) == ("What is said?", (88, 92))
     assert questions.named_span("Who is there between 1:00 and 2:00?", (0, 100))[1] == (60, 100)
+    assert questions.named_span("What is shown at the end?", (0, 600))[1] == (580, 600)
+    assert questions.named_span("What do the blocks spell at the end?", (0, 600))[1] == (0, 600)
     assert questions.named_span("Who meets at 10:30?", (0, 600))[1] == (0, 600)
 
 

@@ -12,12 +12,13 @@ from keyclips.answering.model import AnswerModel
 from keyclips.answering.questions import Kind, Question
 from keyclips.answering.sightings import Searcher
 from keyclips.answering.writing import Writer
+from keyclips.clock import format_range
 from keyclips.errors import ModelError
 from keyclips.jobs import waiting
 from keyclips.jobs.queue import JobQueue
 from keyclips.jobs.versions import VideoTracks
 from keyclips.present.sheets import illustrate
-from keyclips.results import Answer, Event
+from keyclips.results import Activity, Answer
 from keyclips.retrieval import events
 from keyclips.retrieval.key_clips import Choice, Request, choose, ranges_of
 from keyclips.retrieval.retriever import Retriever
@@ -53,7 +54,8 @@ class Answers:
             own, result = self._work_out(caller, own, request, force)
             with self._retriever.store.read() as db:
                 illustrate(db, own[PICTURE], result)
-            if not (result.model and result.basis is Basis.DECLINED):  # a server may do better
+            # A local model would fail in the same way again, but a server may have recovered.
+            if not (self.model.is_remote and result.model and result.basis is Basis.DECLINED):
                 with self._lock:
                     self._given[_key(own, request, force)] = result
         return result.model_copy(deep=True)
@@ -76,7 +78,11 @@ class Answers:
             return own, Writer(self.model, caller, video, request, force).as_in_the_paper(chosen)
 
         text, span = questions.named_span(request.query, (request.span[0], request.ranges[-1][1]))
+        notes = []
         if text != request.query:
+            notes.append(
+                f"The question's time was taken to mean {format_range(*span)} of the video."
+            )
             span, ranges = ranges_of(video, *span)
             request = replace(request, span=span, ranges=ranges)
         question = questions.read(text, request.options, lambda t: self._kind_by_meaning(caller, t))
@@ -90,18 +96,19 @@ class Answers:
                 self._queue, caller, video, sources=request.sources, thorough=True
             )
             finding = self._find(caller, own, question, writer)
-        return own, writer.write(question, finding)
+        result = writer.write(question, finding)
+        result.notes += notes
+        return own, result
 
     def _find(
         self, caller: Caller, own: VideoTracks, question: Question, writer: Writer
     ) -> Finding:
         request, store = writer.request, self._retriever.store
 
-        def activity(span: Range) -> list[Event]:
-            found = events.find(store, self._tasks, caller, own, span, request.region, _MOST_EVENTS)
-            return found.events
+        def activity(span: Range) -> Activity:
+            return events.find(store, self._tasks, caller, own, span, request.region, _MOST_EVENTS)
 
-        def confirm(choice: Choice, subject: str) -> bool | None:
+        def confirm(choice: Choice, subject: str) -> float | None:
             return writer.confirm(choice, subject) if question.is_english else None
 
         finder = Finder(Searcher(self._retriever, caller, own, request, confirm), activity)

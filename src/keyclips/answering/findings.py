@@ -11,7 +11,7 @@ from keyclips.answering.questions import Kind, Question
 from keyclips.answering.sightings import LEAST_WORDS, Searcher, Sighting
 from keyclips.clock import format_range, format_time
 from keyclips.present.segments import shortened
-from keyclips.results import Clip, Cue, Event
+from keyclips.results import Activity, Clip
 from keyclips.retrieval.key_clips import Choice, choose
 from keyclips.retrieval.overview import overview
 from keyclips.retrieval.terms import is_broad
@@ -19,7 +19,7 @@ from keyclips.retrieval.words import Hit
 from keyclips.selection.budget import full_size, scaled
 from keyclips.selection.moments import Stretch, stretches_above
 from keyclips.selection.timeline import Range
-from keyclips.states import Match
+from keyclips.states import Match, State
 from keyclips.tracks import SCREEN
 
 _MOST_LISTED = 12
@@ -72,7 +72,7 @@ def _with_clips(choice: Choice, clips: list[Clip], match: Match | None) -> Choic
 
 
 class Finder:
-    def __init__(self, searcher: Searcher, activity: Callable[[Range], list[Event]]) -> None:
+    def __init__(self, searcher: Searcher, activity: Callable[[Range], Activity]) -> None:
         self._searcher, self._activity = searcher, activity
         self._request, self._store = searcher.request, searcher.retriever.store
         self._words = searcher.tracks.words(self._request.sources)
@@ -245,9 +245,14 @@ class Finder:
         return replace(finding, text=f"{finding.text}\n{anchor}".strip())
 
     def _anything(self, question: Question) -> Finding:
-        events = self._activity(self._request.span)
-        choice = self._searcher.choose(_COVERAGE_QUERY)
+        activity, choice = (
+            self._activity(self._request.span),
+            self._searcher.choose(_COVERAGE_QUERY),
+        )
+        events, choice.result.notes = activity.events, activity.notes
         ranges = [(event.start_seconds, event.end_seconds) for event in events]
+        if not events and activity.state is State.SEARCHABLE:
+            return Finding(Verdict.UNSURE, choice, "Too few frames are indexed to tell.")
         if not events:
             text = (
                 "No activity was found: the scene stays as it is, apart from any change of light."
@@ -322,40 +327,40 @@ class Finder:
 
     def _open(self, question: Question) -> Finding:
         """What, where, why and the like: from the words if they speak of it, else from frames."""
-        kind, subject, searcher = question.kind, question.subject, self._searcher
-        if kind is not Kind.LOOKS:
-            choice = searcher.choose(question.text, words_only=True)
-            hits = [hit for hit in choice.found.hits if hit.confidence >= LEAST_WORDS]
-            on_screen = kind is Kind.WRITTEN
-            hits.sort(key=lambda hit: (hit.source == SCREEN) != on_screen)
-            # A word on the screen is seldom an answer, unless it is plainly what was asked about.
-            if hits and (hits[0].source != SCREEN or hits[0].confidence >= 1 or on_screen):
-                text = self._passage(hits[0])
-                return Finding(Verdict.ANSWERED, choice, text)
-            # What is talked about is not in the frames, and a small model would make it up.
-            is_spoken_of = any(
-                h.source != SCREEN and h.confidence >= _TALKED_OF for h in choice.found.hits
-            )
-            if kind is Kind.SAID or (is_spoken_of and not on_screen and not is_broad(subject)):
-                return self._not_found(choice, subject)
-        names_nothing = is_broad(subject)
-        choice = searcher.choose(question.text if names_nothing else subject)
+        kind, subject = question.kind, question.subject
+        if kind is not Kind.LOOKS and (finding := self._in_the_words(question)):
+            return finding
+        choice = self._searcher.choose(question.text if is_broad(subject) else subject)
         if choice.about_the_whole and kind is Kind.OTHER and not subject:
             return self._summary(words_only=False)
-        needs_no_match = names_nothing or self._is_short() or not choice.is_calibrated
+        needs_no_match = is_broad(subject) or self._is_short() or not choice.is_calibrated
         if kind is Kind.WHY:
-            text = "No words in the video answer this, and a few frames cannot show it."
             is_absent = choice.result.match is Match.NONE and not needs_no_match
-            return Finding(Verdict.ABSENT if is_absent else Verdict.BEYOND, choice, text)
-        if not needs_no_match and not searcher.is_seen(choice, subject):
-            return self._not_found(choice, subject)
-        best = min(choice.result.clips, key=lambda clip: clip.rank)
+            verdict = Verdict.ABSENT if is_absent else Verdict.BEYOND
+            return Finding(verdict, choice, "No words in the video answer this.")
+        if not needs_no_match and not self._searcher.is_seen(choice, subject):
+            told = self._in_the_words(question) if kind is Kind.LOOKS else None
+            return told or self._not_found(choice, subject)
         if kind is Kind.WRITTEN:
+            time = min(choice.result.clips, key=lambda clip: clip.rank).peak_seconds
             with self._store.read() as db:
-                shown = quotes.written_at(db, self._words, best.peak_seconds)
-            if lines := [Cue(0, 0, segment.text.replace("\n", " | ")) for segment in shown]:
-                text = (
-                    f"On the screen at {format_time(best.peak_seconds, 0)}: {quotes.quoted(lines)}"
-                )
-                return Finding(Verdict.ANSWERED, choice, text)
+                if text := quotes.written_at(db, self._words, time):
+                    return Finding(Verdict.ANSWERED, choice, text)
         return Finding(Verdict.LOOK, choice)
+
+    def _in_the_words(self, question: Question) -> Finding | None:
+        """None if the frames are the better hope."""
+        choice = self._searcher.choose(question.text, words_only=True)
+        said = [hit for hit in choice.found.hits if hit.source != SCREEN]
+        written = [hit for hit in choice.found.hits if hit.source == SCREEN]
+        is_written = question.kind is Kind.WRITTEN
+        # Menus and logos are a little like many questions, so screen text must match strongly.
+        tries = [(said, LEAST_WORDS), (written, LEAST_WORDS if is_written else 1)]
+        for hits, least in tries[::-1] if is_written else tries:
+            if hits and hits[0].confidence >= least:
+                return Finding(Verdict.ANSWERED, choice, self._passage(hits[0]))
+        # What is talked about is not in the frames, and a small model would make it up.
+        is_talked_of = said and said[0].confidence >= _TALKED_OF and not is_broad(question.subject)
+        if question.kind is Kind.SAID or (is_talked_of and not is_written):
+            return self._not_found(choice, question.subject)
+        return None

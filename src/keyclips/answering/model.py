@@ -64,6 +64,7 @@ class Asked:
 class AnswerModel:
     def __init__(self, settings: Settings, decoder: Decoder) -> None:
         self._settings, self._decoder = settings, decoder
+        self.is_remote = bool(settings.answer_url)
         self._pool = Pool("answer model", 1, settings.idle_seconds)
         # A server's client has a time limit of its own.
         self._silence = None if settings.answer_url else settings.long_stall_seconds

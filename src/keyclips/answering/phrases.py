@@ -27,16 +27,18 @@ _MOVES = (
 )
 
 WHEN = _any(
-    r"""^(?:and |so )?when; (?:at|around) (?:what|which) (?:time|point|moment|minute|second)s?;
+    r"""^(?:and |so )?when(?! (?:the|an?|he|she|they|it|we|someone|his|her) );
+    (?:at|around) (?:what|which) (?:time|point|moment|minute|second)s?;
     ^what time(?! is (?:it|shown|on)| does the \w+ (?:show|say|read));
     ^what(?:'s| is) the timestamp (?:of|for|when|where);
     (?:find|show me|locate) (?:the |a )?(?:moment|time|part|point|scene)s? (?:when|where|with|of);
     ^where in the \w+; ^where(?= (?:does|do|did) \w+ (?:explain|mention|discuss|talk|show));
     ^how long (?:is|are|was|does|did)(?= .*(?:visible|shown|stay|in view|on screen));
-    ^(?:ab |um )?wann; um wie ?viel uhr; cuándo; ^cuando; (?:en|a) qué (?:momento|minuto|hora);
-    ^quand; à quel(?:le)? (?:moment|heure);
-    ^quando; (?:in che|in quale|a che|em que) (?:momento|punto|ora|minuto); ^wanneer; ^kiedy;
-    ^когда; в какой момент;
+    ^(?:ab |um )?wann; um wie ?viel uhr; cuándo; ^cuando(?!.*,);
+    (?:en|a) qué (?:momento|minuto|hora);
+    ^quand(?!.*,); à quel(?:le)? (?:moment|heure);
+    ^quando(?!.*,); (?:in che|in quale|a che|em que) (?:momento|punto|ora|minuto); ^wanneer; ^kiedy;
+    ^когда(?!.*,); в какой момент;
     ^коли; ne zaman; ^kapan; khi nào; lúc nào; ^när; ^hvornår; متى; कब; 언제""",
     "什么时候;什麼時候;何时;何時;几点;第几[分秒]钟?;いつ;เมื่อไห?ร่?",
 )
@@ -145,13 +147,15 @@ WRITTEN = _any(
     r"""(?:is )?(?:written|printed)(?: on| in)?;
     (?:does|do)(?= (?:the|this|that) (?:\w+ )?(?:sign|slide|banner|label|screen|text|caption|board|
     title|poster)s? (?:say|read));
+    ^what(?:'s| is) on(?= the (?:\w+ )?(?:slide|sign|whiteboard|board));
     (?:text|words) (?:is |are )?on; steht auf; escrito en; écrit sur; scritto su\w*; написано на""",
     "写着;写了;書いて",
 )
 LOOKS = _any(
     r"""(?:what|which) colou?rs?(?: (?:is|are|was|were))?; (?:what (?:is|are) )?the colou?rs? of;
     looks? like; ^describe;
-    wear(?:s|ing)?; dressed; holding; carrying; made of; what shape; weather;
+    wear(?:s|ing)?; dressed; holding; carrying; made of; what shape; weather; doing;
+    ^what(?:'s| is| are) (?:on|behind|under|beside|next to|in front of)(?= the| his| her);
     welche farbe(?: hat| haben)?; de qué color(?: es| son)?; de quelle couleur(?: est| sont)?;
     di che colore(?: è)?;
     de que cor(?: é)?; какого цвета""",

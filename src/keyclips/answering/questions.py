@@ -8,6 +8,7 @@ import regex
 
 from keyclips.answering import phrases
 from keyclips.clock import parse_time
+from keyclips.retrieval.terms import is_broad
 from keyclips.selection.timeline import Range
 from keyclips.text.tokens import guess_languages
 
@@ -150,6 +151,12 @@ def actor_of(question: str, subject: str) -> str | None:
     return found[1] if found and has_verb else None
 
 
+def _edge(phrase: regex.Pattern[str], text: str) -> regex.Match[str] | None:
+    """In a question that names a scene, "at the end" is that scene's end and not the video's."""
+    found = phrase.search(text)
+    return found if found and (" of " in found[0] or is_broad(text[: found.start()])) else None
+
+
 def named_span(text: str, span: Range) -> tuple[str, Range]:
     """If the question names a part of `span`, as in "at 1:30": the rest of it, and that part."""
     core, edge = text.strip(_MARKS), min(_EDGE_SECONDS, (span[1] - span[0]) / 8)
@@ -158,9 +165,9 @@ def named_span(text: str, span: Range) -> tuple[str, Range]:
         part = (first - _AROUND_SECONDS, first + _AROUND_SECONDS)
         if found[2]:
             part = (first, parse_time(found[2]))
-    elif found := phrases.OPENING.search(core):
+    elif found := _edge(phrases.OPENING, core):
         part = (span[0], span[0] + edge)
-    elif found := phrases.CLOSING.search(core):
+    elif found := _edge(phrases.CLOSING, core):
         part = (span[1] - edge, span[1])
     else:
         return text, span

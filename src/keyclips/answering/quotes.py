@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from keyclips.clock import format_time
 from keyclips.present import segments
-from keyclips.results import Chapter, Cue, Segment
+from keyclips.results import Chapter, Cue
 from keyclips.retrieval.words import Hit
 from keyclips.selection.timeline import Range
 from keyclips.store.database import Database
@@ -34,9 +34,17 @@ def spoken_between(db: Database, tracks: dict[int, Track], span: Range) -> list[
     ]
 
 
-def written_at(db: Database, tracks: dict[int, Track], time: float) -> list[Segment]:
+def _on_the_screen(time: float, lines: Sequence[str]) -> str:
+    text = segments.shortened(" | ".join(lines), _QUOTE_BYTES)
+    return f"On the screen at {format_time(time, 0)}: \u201c{text}\u201d"
+
+
+def written_at(db: Database, tracks: dict[int, Track], time: float) -> str:
+    """Empty if no text was read there."""
     screen = {key: track for key, track in tracks.items() if track.kind == SCREEN}
-    return segments.segments_between(db, screen, time, time + 0.5)
+    shown = segments.segments_between(db, screen, time, time + 0.5)
+    lines = [line for segment in shown for line in segment.text.split("\n")]
+    return _on_the_screen(time, lines) if lines else ""
 
 
 def quoted(cues: Sequence[Cue], most_bytes: int = 3 * _QUOTE_BYTES) -> str:
@@ -68,10 +76,10 @@ def passage(db: Database, hit: Hit) -> str:
         shown = segments.cues_between(db, track, hit.peak, hit.peak + 0.01)[SCREEN]
         lines = sorted(shown, key=lambda cue: (cue.box[1], cue.box[0]) if cue.box else (0, 0))
         texts = [cue.text for cue in lines]
-        at = texts.index(hit.cue.text) if hit.cue.text in texts else None
-        text = hit.cue.text if at is None else " | ".join(texts[max(at - 1, 0) : at + 4])
-        text = segments.shortened(text, _QUOTE_BYTES)
-        return f"On the screen at {format_time(hit.peak, 0)}: \u201c{text}\u201d"
+        if hit.cue.text not in texts:
+            return _on_the_screen(hit.peak, [hit.cue.text])
+        at = texts.index(hit.cue.text)
+        return _on_the_screen(hit.peak, texts[max(at - 1, 0) : at + 4])
     span = (hit.cue.start - _CONTEXT_SECONDS, hit.cue.end + _CONTEXT_SECONDS)
     cues = spoken_between(db, track, span) or [hit.cue]
     distances = [
@@ -94,7 +102,10 @@ def digest(chapters: Sequence[Chapter], said: Sequence[Cue]) -> str:
     Empty if there is no speech and most chapters have neither."""
     lines = []
     for chapter, cue in zip(chapters, _telling_sentences(said, chapters), strict=True):
-        if not cue and chapter.text and _is_prose(chapter.text):
+        is_silent = not any(
+            chapter.start_seconds < c.end and c.start < chapter.end_seconds for c in said
+        )
+        if is_silent and chapter.text and _is_prose(chapter.text):
             cue = Cue(chapter.start_seconds, chapter.end_seconds, chapter.text)
         if parts := [*filter(None, [chapter.title, cue and quoted([cue], _DIGEST_BYTES)])]:
             time = cue.start if cue else chapter.start_seconds

@@ -16,12 +16,13 @@ from keyclips.selection.moments import Stretch
 from keyclips.tracks import PICTURE, word_kinds
 
 LEAST_WORDS = 0.8  # the confidence from which a sentence is taken to be about the question
-# Pictures. From the second on, the index is believed; between the two, the model must agree.
-_LEAST_PICTURE, _SURE_PICTURE = 0.0, 1.0
+# The surer the picture search, the less the model must agree. From _SURE on it is not asked.
+_STRONG, _SURE = 1.0, 1.5
+_YES_IF_WEAK, _YES_IF_STRONG = 0.75, 0.5  # a small model leans towards yes
 _NEARLY_AS_GOOD = 0.3
 
-# Whether the answer model sees the subject in the best clip. None if it cannot be asked.
-Confirm = Callable[[Choice, str], bool | None]
+# How likely the answer model thinks the subject is in the best clip. None if it cannot be asked.
+Confirm = Callable[[Choice, str], float | None]
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,10 @@ class Searcher:
     def locate(self, subject: str, *, words_only: bool = False) -> Sighting:
         choice = self.choose(subject, words_only=words_only)
         found = choice.found
-        seen = float(found.pictures.confidence.max()) if found.pictures else -1
         hit = found.hits[0] if found.hits else None
         if hit and (exact := fusion.word_ranges(found)):
             return Sighting(subject, choice, exact, hit)
-        if hit and hit.confidence >= max(LEAST_WORDS, seen):
+        if hit and hit.confidence >= max(LEAST_WORDS, _seen(choice)):
             stretch = Stretch(hit.cue.start, hit.cue.end, hit.peak, hit.confidence)
             return Sighting(subject, choice, [stretch], hit)
         if (curve := found.pictures) and self.is_seen(choice, subject):
@@ -78,23 +78,22 @@ class Searcher:
         return Sighting(subject, choice, [])
 
     def is_seen(self, choice: Choice, subject: str) -> bool:
-        if not (curve := choice.found.pictures):
+        if not self._is_confirmed(choice, subject, _seen(choice)):
             return False
-        seen = float(curve.confidence.max())
-        if seen < _LEAST_PICTURE or not self._has_its_actor(choice, subject):
-            return False
-        if seen >= _SURE_PICTURE:
+        # Any frame of a bus matches "the dog gets on the bus", so the dog is looked for too.
+        actor = actor_of(self.request.query, subject)
+        if not actor or is_broad(actor):
             return True
-        confirmed = self.confirm(choice, subject)
-        return seen >= (_LEAST_PICTURE + _SURE_PICTURE) / 2 if confirmed is None else confirmed
+        return self._is_confirmed(choice, actor, _seen(self.choose(actor)))
 
-    def _has_its_actor(self, choice: Choice, subject: str) -> bool:
-        """Any frame of a bus matches "the dog gets on the bus", so the dog is looked for too."""
-        if not (actor := actor_of(self.request.query, subject)) or is_broad(actor):
-            return True
-        curve = self.choose(actor).found.pictures
-        seen = float(curve.confidence.max()) if curve else -1
-        if seen >= _SURE_PICTURE:
-            return True
-        confirmed = self.confirm(choice, actor)
-        return seen >= _LEAST_PICTURE if confirmed is None else confirmed
+    def _is_confirmed(self, choice: Choice, subject: str, seen: float) -> bool:
+        if not 0 <= seen < _SURE:
+            return seen >= _SURE
+        if (yes := self.confirm(choice, subject)) is None:
+            return seen >= _STRONG / 2
+        return yes >= (_YES_IF_STRONG if seen >= _STRONG else _YES_IF_WEAK)
+
+
+def _seen(choice: Choice) -> float:
+    curve = choice.found.pictures
+    return float(curve.confidence.max()) if curve else -1
