@@ -33,6 +33,7 @@ def read(text, options=()):
         ),
         ("Is the first car red or blue?", Kind.OTHER, ["the first car red or blue"]),
         ("What happens after the launch?", Kind.AFTER, ["the launch"]),
+        ("What appears before the coffee?", Kind.BEFORE, ["the coffee"]),
         ("Is there a bridge in the video?", Kind.EXISTS, ["a bridge"]),
         ("What does he say about rents?", Kind.SAID, ["rents"]),
         ("What is written on the sign?", Kind.WRITTEN, ["the sign"]),

@@ -24,6 +24,7 @@ from keyclips.tracks import SCREEN
 
 _MOST_LISTED = 12
 _SEQUEL_SECONDS = 12
+_CLEAR_SECONDS = 0.5  # the edge of a match is not exact
 _SHORT_RANGE_SECONDS = 30
 _MOST_COUNTED_SHARE = 0.5  # of the range; what is in view for longer does not come and go
 _WHOLE_QUOTE_BYTES = 600
@@ -232,9 +233,9 @@ class Finder:
 
     def _sequel(self, question: Question, seen: Sighting) -> Finding:
         one, (start, end) = seen.best, self._request.span
-        span = (one.end, min(one.end + _SEQUEL_SECONDS, end))
+        span = (one.end + _CLEAR_SECONDS, min(one.end + _SEQUEL_SECONDS, end))
         if question.kind is Kind.BEFORE:
-            span = (max(one.start - _SEQUEL_SECONDS, start), one.start)
+            span = (max(one.start - _SEQUEL_SECONDS, start), one.start - _CLEAR_SECONDS)
         anchor = f"{_name(seen.subject)} matches at {format_range(one.start, one.end)}."
         if min(span[1], self._request.ranges[-1][1]) - span[0] < 1:
             side = "before" if question.kind is Kind.BEFORE else "after"

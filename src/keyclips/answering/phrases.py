@@ -90,7 +90,8 @@ IN_WHAT_ORDER = _any(
     dans quel ordre; in che ordine; em que ordem; в каком порядке"""
 )
 WHAT_HAPPENS = _any(
-    r"""^what (?:happens|happened|comes|is shown|is said|do we see|(?:does|did) \w+(?: \w+)? (?:do|
+    r"""^what (?:happens|happened|appears|
+    appeared|comes|came|can be seen|is shown|is said|do we see|(?:does|did) \w+(?: \w+)? (?:do|
     say))(?: right| just| next)?(?= after| before);
     ^was passiert,?(?= nachdem| bevor); ^qué pasa(?= después| antes);
     ^que se passe-t-il(?= après| avant)"""
