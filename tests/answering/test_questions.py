@@ -82,7 +82,9 @@ def test_a_time_must_be_in_the_evidence():
         return checks.invents_a_time(reply, Shown(), [(60, 70)], "The talk begins at 9:30.")
 
     assert not any(map(invents, ["At 1:05.", "At 9:30.", "It ends 2:1.", "Never."]))
-    assert all(map(invents, ["At 1:16:00.", "From 1:05 to 2:00.", "At 20 seconds."]))
+    assert all(
+        map(invents, ["At 1:16:00.", "From 1:05 to 2:00.", "At 2:00: a cat", "At 20 seconds."])
+    )
 
 
 @pytest.mark.parametrize(

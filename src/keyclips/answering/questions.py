@@ -12,7 +12,7 @@ from keyclips.retrieval.terms import is_broad
 from keyclips.selection.timeline import Range
 from keyclips.text.tokens import guess_languages
 
-CLOCK_TIME = regex.compile(r"(?<![\d:.])\d{1,2}(?::[0-5]\d){1,2}(?:\.\d+)?(?![\d:])")
+CLOCK_TIME = regex.compile(r"(?<![\d:.])\d{1,2}(?::[0-5]\d){1,2}(?:\.\d+)?(?!:?\d)")
 _AT_TIME = regex.compile(
     rf"(?i)\b(?:at|around|between|from|bei|en|à|a|в) ({CLOCK_TIME.pattern})"
     rf"(?: ?(?:and|to|-) ?({CLOCK_TIME.pattern}))?(?! ?[ap]\.?m\b)"
