@@ -26,7 +26,7 @@ def test_every_command_prints_something_readable(indexed, tmp_path):
         (("index", video), "complete  0:40"),
         (("list",), "[red]talk.mp4"),
         (("transcript", video), "[2JMabel [/bold]"),
-        (("search", "a cat", "--out", tmp_path), "0:24-0:31.7"),
+        (("search", "a cat", "--out", tmp_path), "0:24-0:31.8"),
         (("overview", video), "0:08-0:16"),
         (("ask", video, "What colour is the bus?"), "evidence is missing"),
         (("frames", video, "0:05", "--crop", "0,0,0.5,0.5", "--out", tmp_path), "Frames at 0:05"),

@@ -60,6 +60,8 @@ class Painter:
         hdr = transfer in _HDR and layout == "rgb24"
         if frame.interlaced_frame and height > frame.height / 4:
             frame = _first_field(frame)
+        # FFmpeg's quick scaler garbles the colours of 16-bit output that keeps its height.
+        fine = fine or (hdr and height == frame.height)
         if (size, layout) not in self._scalers:
             self._scalers[size, layout] = VideoReformatter()
         scaled = self._scalers[size, layout].reformat(

@@ -12,7 +12,15 @@ from keyclips.store.tracks import Track
 
 _WORDS_BYTES = 7000  # for all the clips together
 _WORDS_PADDING_SECONDS = 1.5
-_SHORTEST_SECONDS = 0.5  # one frame before a cut would be too short to watch or export
+# One frame before a cut would be too short to watch or export. Only the second may cross the cut.
+_SHORTEST_SECONDS, _LEAST_SECONDS = 0.5, 0.1
+
+
+def _room(timeline: Timeline, sample: int, ranges: Sequence[Range]) -> Range:
+    """The sample's shot, as far as it lies in the sample's range."""
+    shot, time = timeline.shots == timeline.shots[sample], timeline.times[sample]
+    start, end = max((own for own in ranges if own[0] <= time), default=ranges[0])
+    return max(float(timeline.times[shot][0]), start), min(float(timeline.ends[shot][-1]), end)
 
 
 def clips_of(
@@ -32,7 +40,8 @@ def clips_of(
         (float(timeline.times[pick.samples[0]]), float(timeline.ends[pick.samples[-1]]))
         for pick in selection.picks
     ]
-    exportable = lengthened(spans, ranges, _SHORTEST_SECONDS)
+    rooms = [_room(timeline, pick.peak, ranges) for pick in selection.picks]
+    exportable = lengthened(lengthened(spans, rooms, _SHORTEST_SECONDS), ranges, _LEAST_SECONDS)
     for pick, (start, end), (first, last) in zip(selection.picks, spans, exportable, strict=True):
         near = segments.segments_between(
             db, tracks, start - _WORDS_PADDING_SECONDS, end + _WORDS_PADDING_SECONDS, matched
