@@ -2,23 +2,42 @@
 
 import os
 import threading
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from keyclips import tools
 from keyclips.catalog import downloads
-from keyclips.catalog.lookup import Catalog
-from keyclips.jobs.queue import JobQueue
 from keyclips.runtime.decoder import Decoder
 from keyclips.runtime.log import Log
 from keyclips.runtime.tasks import Tasks
 from keyclips.settings import load_settings
-from keyclips.store.database import Store
 from keyclips.store.tracks import Track
 
 if TYPE_CHECKING:
     from keyclips.answering.answers import Answers
+    from keyclips.catalog.lookup import Catalog
+    from keyclips.jobs.queue import JobQueue
     from keyclips.retrieval.retriever import Retriever
+    from keyclips.store.database import Store
+
+T = TypeVar("T")
+
+
+class _part(Generic[T]):
+    """Made on first use, so that a server starts before the heavy imports. This is
+    `cached_property` with the lock that it lost in Python 3.12."""
+
+    def __init__(self, make: Callable[["Library"], T]) -> None:
+        self._make = make
+
+    def __get__(self, library: "Library | None", _: type | None = None) -> T:
+        if library is None:
+            return self  # type: ignore[return-value]
+        with library._lock:
+            if (name := self._make.__name__) not in vars(library):
+                vars(library)[name] = self._make(library)
+            part: T = vars(library)[name]
+            return part
 
 
 class Library:
@@ -32,16 +51,10 @@ class Library:
         self.settings = load_settings(**settings, **({} if home is None else {"home": home}))
         self.closed = False
         self.log = Log(self.settings)
-        self.store = Store(self.settings.home)
         self.tasks = Tasks()
         self.decoder = Decoder(self.settings)
-        self.catalog = Catalog(self.settings, self.store, self.tasks, self.decoder)
-        self.jobs = JobQueue(self.settings, self.store, self.log)
+        self._lock = threading.RLock()
         downloads.sweep(self.settings)
-        # These two import NumPy and more, so they are made on first use.
-        self._retriever: Retriever | None = None
-        self._answers: Answers | None = None
-        self._lock = threading.Lock()
 
     index_video = tools.index_video
     select_key_clips = tools.select_key_clips
@@ -55,40 +68,51 @@ class Library:
     export_clip = tools.export_clip
     forget_video = tools.forget_video
 
-    @property
+    @_part
+    def store(self) -> "Store":
+        from keyclips.store.database import Store
+
+        return Store(self.settings.home)
+
+    @_part
+    def catalog(self) -> "Catalog":
+        from keyclips.catalog.lookup import Catalog
+
+        return Catalog(self.settings, self.store, self.tasks, self.decoder)
+
+    @_part
+    def jobs(self) -> "JobQueue":
+        from keyclips.jobs.queue import JobQueue
+
+        return JobQueue(self.settings, self.store, self.log)
+
+    @_part
     def retriever(self) -> "Retriever":
         from keyclips.retrieval.retriever import Retriever
 
-        with self._lock:
-            if self._retriever is None:
-                self._retriever = Retriever(self.settings, self.store, self.tasks)
-            return self._retriever
+        return Retriever(self.settings, self.store, self.tasks)
 
-    @property
+    @_part
     def answers(self) -> "Answers":
         from keyclips.answering.answers import Answers
         from keyclips.answering.model import AnswerModel
 
-        retriever = self.retriever
-        with self._lock:
-            if self._answers is None:
-                model = AnswerModel(self.settings, self.decoder)
-                self._answers = Answers(self.jobs, retriever, self.tasks, model)
-            return self._answers
+        model = AnswerModel(self.settings, self.decoder)
+        return Answers(self.jobs, self.retriever, self.tasks, model)
 
-    def drop_from_caches(self, tracks: Iterable[Track]) -> None:
-        tracks = list(tracks)
-        for part in (self._retriever, self._answers):
-            if part:
-                part.drop(tracks)
+    def _made(self, *names: str) -> list[Any]:
+        return [vars(self)[name] for name in names if name in vars(self)]
+
+    def drop_from_caches(self, tracks: Sequence[Track]) -> None:
+        for part in self._made("retriever", "answers"):
+            part.drop(tracks)
 
     def close(self) -> None:
         """Stop indexing and free the models. What was indexed is kept, and resumes from there."""
         self.closed = True
         self.tasks.cancel()
-        for part in (self.jobs, self.decoder, self._answers, self._retriever):
-            if part:
-                part.close()
+        for part in self._made("jobs", "decoder", "answers", "retriever"):
+            part.close()
 
     def __enter__(self) -> Self:
         return self

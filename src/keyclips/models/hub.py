@@ -52,12 +52,17 @@ def on_disk(name: str, files: Sequence[str] = ()) -> Path | None:
     """The folder of a checkpoint that needs no download."""
     if Path(name).is_dir():
         return Path(name)
+    if name in REVISIONS:  # nearly every call asks for one of these, and the client is slow to load
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        folder = Path(
+            HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots", REVISIONS[name]
+        )
+        return folder if _is_whole(folder, files) else None
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        config = try_to_load_from_cache(
-            name, [*files, "config.json"][0], revision=REVISIONS.get(name)
-        )
+        config = try_to_load_from_cache(name, [*files, "config.json"][0])
     except ValueError:
         return None
     if isinstance(config, str) and _is_whole(Path(config).parent, files):

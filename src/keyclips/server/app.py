@@ -21,7 +21,6 @@ from keyclips.present import page
 from keyclips.results import Evidence, Result, VideoStatus
 from keyclips.runtime.caller import Caller, OutputLimits, calling_as
 from keyclips.server import guide
-from keyclips.server.warm_up import warm_up
 from keyclips.tools import TOOLS
 from keyclips.tools.registry import Tool
 from keyclips.version import __version__
@@ -97,6 +96,8 @@ class Server(MCPServer[None]):
     def _warm_up_soon(self) -> None:
         def run() -> None:
             with suppress(KeyclipsError, OSError):  # the call that needs what failed will say so
+                from keyclips.server.warm_up import warm_up
+
                 warm_up(self._library)
 
         timer = threading.Timer(_WARM_UP_DELAY_SECONDS, run)
@@ -137,8 +138,7 @@ class Server(MCPServer[None]):
 
     async def list_tools(self) -> list[types.Tool]:
         described = [_described(tool) for tool in TOOLS.values()]
-        if self._library.store.path.exists():  # a server that has never indexed stays small
-            self._warm_up_soon()
+        self._warm_up_soon()
         return described
 
     async def call_tool(

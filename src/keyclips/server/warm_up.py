@@ -13,6 +13,8 @@ def _import_decoding(*_: object) -> None:
 
 
 def warm_up(library: Library) -> None:
+    if not library.store.path.exists():  # a server that has never indexed stays small
+        return
     import_module("keyclips.retrieval.key_clips")
     if hub.on_disk(catalogue.encoder_name(library.settings)):
         library.retriever.encoder(Caller(trusted=False))

@@ -11,9 +11,7 @@ from sqlite_utils import Database
 from keyclips.errors import StoreError
 from keyclips.store.schema import NAMES, migrations
 
-__all__ = ["LISTED", "Database", "Store"]
-
-LISTED = "(SELECT value FROM json_each(?))"  # for `IN`, with a JSON array as the value
+__all__ = ["Database", "Store"]
 
 _BUSY_SECONDS = 60
 _START_AGAIN = "Move that file away and index your videos again."

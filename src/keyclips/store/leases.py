@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from keyclips.store import tracks
-from keyclips.store.database import LISTED, Database
+from keyclips.store import LISTED, tracks
+from keyclips.store.database import Database
 from keyclips.store.tracks import Track
 
 LEASE_SECONDS = 10

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from keyclips.results import Cue
-from keyclips.store.database import LISTED, Database
+from keyclips.store import LISTED
+from keyclips.store.database import Database
 
 # Each track's blob now holds its search terms (text/index.py).
 _COLUMNS = "track_id, start_seconds, end_seconds, text, language, main, speaker, box"
