@@ -46,6 +46,11 @@ class WallClock:
     def start(self) -> str:
         return self.text(self.runs[0][0][1])
 
+    def days(self) -> list[datetime]:
+        """The midnight that begins each day on which the recording ran."""
+        spans = (range(int(run[0][1] // 86400), int(run[-1][1] // 86400) + 1) for run in self.runs)
+        return [EPOCH + timedelta(days=day) for span in spans for day in span]
+
     def describe(self) -> str:
         spans = [f"{self.text(run[0][1])} to {self.text(run[-1][1])}" for run in self.runs]
         return ", ".join(spans if len(spans) <= 4 else [*spans[:3], f"and {len(spans) - 3} more"])

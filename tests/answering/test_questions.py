@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,6 +8,8 @@ from keyclips.answering import checks, questions
 from keyclips.answering.evidence import Shown
 from keyclips.answering.questions import Kind
 from keyclips.selection.moments import Stretch
+from keyclips.states import ClockSource
+from keyclips.wall_clock import WallClock
 
 
 def read(text, options=()):
@@ -100,3 +104,17 @@ def test_a_time_must_be_in_the_evidence():
 )
 def test_a_fact_picks_an_option_only_if_it_fits_exactly_one(fact, options, choice):
     assert checks.option_stating([fact], options) == choice
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("What happened at 22:59?", ("What happened?", (240, 300))),
+        ("Who came at 10:59:30 pm?", ("Who came?", (268, 272))),
+        ("What happened between 0:01 and 0:03?", ("What happened?", (3960, 4080))),
+        ("What happened at 10:59?", None),
+    ],
+)
+def test_a_time_of_day_is_read_by_the_recordings_clock(text, expected):
+    clock = WallClock.starting(ClockSource.NAME, datetime(2019, 3, 22, 22, 55), 7200)
+    assert questions.named_time_of_day(text, clock) == expected

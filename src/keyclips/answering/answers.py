@@ -12,6 +12,7 @@ from keyclips.answering.model import AnswerModel
 from keyclips.answering.questions import Kind, Question
 from keyclips.answering.sightings import Searcher
 from keyclips.answering.writing import Writer
+from keyclips.catalog.clocks import clocks_of
 from keyclips.clock import format_range
 from keyclips.errors import ModelError
 from keyclips.jobs import waiting
@@ -25,7 +26,7 @@ from keyclips.retrieval.retriever import Retriever
 from keyclips.runtime.caller import Caller
 from keyclips.runtime.tasks import Tasks
 from keyclips.selection.timeline import Range
-from keyclips.states import Basis, Match, State
+from keyclips.states import Basis, ClockSource, Match, State
 from keyclips.store.tracks import Track
 from keyclips.tracks import PICTURE
 from keyclips.video import Video
@@ -77,15 +78,25 @@ class Answers:
             chosen = Finding(Verdict.LOOK, choose(self._retriever, caller, own, request))
             return own, Writer(self.model, caller, video, request, force).as_in_the_paper(chosen)
 
-        text, span = questions.named_span(request.query, (request.span[0], request.ranges[-1][1]))
+        with self._retriever.store.read() as db:
+            clock = next(iter(clocks_of(db, [video])[video.id]), None)
+        first, last = request.span[0], request.ranges[-1][1]
+        by_clock = clock and questions.named_time_of_day(request.query, clock)
+        if by_clock and not first <= by_clock[1][0] < last:
+            by_clock = None
+        text, span = by_clock or questions.named_span(request.query, (first, last))
         notes = []
         if text != request.query:
+            how = ", by the recording's own clock" if by_clock else ""
             notes.append(
-                f"The question's time was taken to mean {format_range(*span)} of the video."
+                f"The question's time was taken to mean {format_range(*span)} of the video{how}."
             )
             span, ranges = ranges_of(video, *span)
             request = replace(request, span=span, ranges=ranges)
         question = questions.read(text, request.options, lambda t: self._kind_by_meaning(caller, t))
+        is_surveillance = clock and clock.source is ClockSource.PICTURE and not video.info.has_sound
+        if question.kind is Kind.SUMMARY and is_surveillance:  # a small model invents its captions
+            question = replace(question, kind=Kind.ACTIVITY)
         writer = Writer(self.model, caller, video, request, force)
         finding = None
         if question.kind not in _OF_THE_WHOLE or own.is_quiet(State.READY.level):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from enum import Enum, auto
 
 import regex
@@ -11,12 +12,15 @@ from keyclips.clock import parse_time
 from keyclips.retrieval.terms import is_broad
 from keyclips.selection.timeline import Range
 from keyclips.text.tokens import guess_languages
+from keyclips.wall_clock import WallClock
 
 CLOCK_TIME = regex.compile(r"(?<![\d:.])\d{1,2}(?::[0-5]\d){1,2}(?:\.\d+)?(?!:?\d)")
-_AT_TIME = regex.compile(
-    rf"(?i)\b(?:at|around|between|from|bei|en|à|a|в) ({CLOCK_TIME.pattern})"
-    rf"(?: ?(?:and|to|-) ?({CLOCK_TIME.pattern}))?(?! ?[ap]\.?m\b)"
+_AT = (
+    rf"(?i)\b(?:at|around|between|from|bei|um|en|à|a|в) ({CLOCK_TIME.pattern})"
+    rf"(?: ?(?:and|to|-) ?({CLOCK_TIME.pattern}))?"
 )
+_AT_TIME = regex.compile(rf"{_AT}(?! ?[ap]\.?m\b)")
+_AT_TIME_OF_DAY = regex.compile(rf"{_AT}(?: ?([ap])\.?m\b)?")
 _ACTOR = regex.compile(
     r"(?i)((?:the|an?) (?:(?!(?:of|in|with|on|at) )[\w'-]+ ){0,2}?[\w'-]+) "
     r"(?!(?:of|in|with|on|at) )\w+ (?:(?:on|off|in|into|onto|at|to|through|over|across|along) )?"
@@ -157,6 +161,34 @@ def _edge(phrase: regex.Pattern[str], text: str) -> regex.Match[str] | None:
     return found if found and (" of " in found[0] or is_broad(text[: found.start()])) else None
 
 
+def named_time_of_day(text: str, clock: WallClock) -> tuple[str, Range] | None:
+    """If the question names a time at which the recording ran, as in "at 10:59": the rest of it,
+    and that minute, or the moment if it gives the seconds."""
+    if not (found := _AT_TIME_OF_DAY.search(text)) or not clock.has_time:
+        return None
+
+    def since_midnight(time: str) -> timedelta:
+        hours, minutes, seconds = (*map(float, time.split(":")), 0)[:3]
+        if found[3] and hours <= 12:
+            hours = hours % 12 + 12 * (found[3].lower() == "p")
+        return timedelta(hours=hours, minutes=minutes, seconds=seconds)
+
+    first = since_midnight(found[1])
+    last = first + timedelta(minutes=1)
+    if found[2]:
+        last = since_midnight(found[2])
+    elif found[1].count(":") == 2:
+        first, last = (first + timedelta(seconds=_AROUND_SECONDS * side) for side in (-1, 1))
+    for day in clock.days():
+        if ranges := clock.between(day + first, day + last):
+            return _without(text, found[0]), (ranges[0][0], ranges[-1][1])
+    return None
+
+
+def _without(text: str, phrase: str) -> str:
+    return " ".join(text.replace(phrase, "").split()).replace(" ?", "?")
+
+
 def named_span(text: str, span: Range) -> tuple[str, Range]:
     """If the question names a part of `span`, as in "at 1:30": the rest of it, and that part."""
     core, edge = text.strip(_MARKS), min(_EDGE_SECONDS, (span[1] - span[0]) / 8)
@@ -174,4 +206,4 @@ def named_span(text: str, span: Range) -> tuple[str, Range]:
     start, end = max(part[0], span[0]), min(part[1], span[1])
     if start >= end:  # a time of day, perhaps
         return text, span
-    return " ".join(text.replace(found[0], "").split()).replace(" ?", "?"), (start, end)
+    return _without(text, found[0]), (start, end)

@@ -25,9 +25,14 @@ def with_commands(message: str) -> str:
 
     def command(match: re.Match[str]) -> str:
         verb = {"Call ": "Run ", "call ": "run "}.get(match[1], "")
-        return f"{verb}`keyclips {TOOLS[match[2]].command.name}`"
+        options = re.sub(r'(?:, )?(\w+)="([^"]*)"', r" --\1 \2", match[3] or "")
+        return f"{verb}`keyclips {TOOLS[match[2]].command.name}{options}`"
 
-    return re.sub(rf"([Cc]all )?(?<![\w/\\'\"-])({names})(?![\w/\\'\"-]|\.\w)", command, message)
+    return re.sub(
+        rf"([Cc]all )?(?<![\w/\\'\"-])({names})(?![\w/\\'\"-]|\.\w)(?:\(([^()]*)\))?",
+        command,
+        message,
+    )
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:

@@ -31,6 +31,7 @@ def clips_of(
     selection: Selection,
     matched: Collection[str],
     ranges: Sequence[Range],
+    frame_rate: float,
 ) -> list[Clip]:
     """`tracks` hold the words. Where there are too many, the `matched` lines are kept first.
     `ranges` are what was searched."""
@@ -41,7 +42,8 @@ def clips_of(
         for pick in selection.picks
     ]
     rooms = [_room(timeline, pick.peak, ranges) for pick in selection.picks]
-    exportable = lengthened(lengthened(spans, rooms, _SHORTEST_SECONDS), ranges, _LEAST_SECONDS)
+    one_frame = min(max(1 / (frame_rate or 1), _LEAST_SECONDS), _SHORTEST_SECONDS)
+    exportable = lengthened(lengthened(spans, rooms, _SHORTEST_SECONDS), ranges, one_frame)
     for pick, (start, end), (first, last) in zip(selection.picks, spans, exportable, strict=True):
         near = segments.segments_between(
             db, tracks, start - _WORDS_PADDING_SECONDS, end + _WORDS_PADDING_SECONDS, matched

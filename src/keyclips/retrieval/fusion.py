@@ -126,13 +126,20 @@ def fuse(pictures: Curve, hits: list[Hit]) -> Fused:
 
 
 def word_ranges(found: Relevance) -> list[Stretch]:
-    """Each time that the source of the best words has the query's very words. Empty if the
-    pictures match as well, since "a dog" is counted where it is seen; a code is not."""
+    """Each time that the source of the best words has the query's very words or, where it never
+    has and words beat the pictures, each hit as good as the best. Empty if the pictures match as
+    well, since "a dog" is counted where it is seen; a code is not."""
     ranges: list[Stretch] = []
     is_seen = found.pictures and found.pictures.confidence.max() >= 1
     if not found.hits or (is_seen and found.hits[0].confidence < VERBATIM + 1):
         return ranges
-    for start, end in found.occurrences[found.hits[0].source]:
+    best, spans = found.hits[0], found.occurrences[found.hits[0].source]
+    seen = float(found.pictures.confidence.max()) if found.pictures else HOPELESS
+    if not spans and best.confidence >= max(seen, 0):
+        spans = sorted(
+            (hit.cue.start, hit.cue.end) for hit in found.hits if hit.match is best.match
+        )
+    for start, end in spans:
         if ranges and start < ranges[-1].end - 0.01:
             ranges[-1] = replace(ranges[-1], end=max(end, ranges[-1].end))
         else:

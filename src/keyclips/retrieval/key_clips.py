@@ -138,7 +138,14 @@ def choose(retriever: Retriever, caller: Caller, own: VideoTracks, request: Requ
     matched = {hit.cue.text for hit in found.hits}
     with retriever.store.read() as db:
         clips = clips_of(
-            db, own.words(request.sources), line, scores, selection, matched, request.ranges
+            db,
+            own.words(request.sources),
+            line,
+            scores,
+            selection,
+            matched,
+            request.ranges,
+            video.info.frame_rate,
         )
     for clip, pick in zip(clips, selection.picks, strict=True):
         clip.match = picture_match(fused.confidence[pick.peak])
