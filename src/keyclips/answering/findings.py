@@ -154,7 +154,8 @@ class Finder:
 
     def _count(self, question: Question, seen: Sighting) -> Finding:
         ranges, name = _ranges(seen.stretches), _name(seen.subject)
-        if seen.hit and not phrases.HOW_OFTEN.search(question.text):  # the number may be stated
+        is_times = bool(phrases.HOW_OFTEN.search(question.text))
+        if seen.hit and not is_times:  # the number may be stated
             return Finding(Verdict.ANSWERED, seen.choice, self._passage(seen.hit))
         if not self._is_countable(seen):
             text = (
@@ -170,7 +171,6 @@ class Finder:
         )
         count = f"{len(ranges)} match{'es' * (len(ranges) > 1)}"
         text = f"{count} for {name}: {_listed(ranges)}. {caveat}."
-        is_times = bool(phrases.HOW_OFTEN.search(question.text))
         return Finding(Verdict.ANSWERED, seen.choice, text, ranges, [len(ranges)] * is_times)
 
     def _is_countable(self, seen: Sighting) -> bool:

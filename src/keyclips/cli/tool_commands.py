@@ -14,6 +14,7 @@ from keyclips.errors import InputError
 from keyclips.results import Evidence, Frames, Result, Transcript, Videos
 from keyclips.runtime.caller import Caller, calling_as
 from keyclips.tools.registry import Tool
+from keyclips.tracks import SPOKEN
 
 if TYPE_CHECKING:
     from keyclips.library import Library
@@ -84,7 +85,7 @@ def command_for(tool: Tool) -> Callable[..., None]:
             if as_json:
                 raise InputError("--format and --json are two kinds of output. Give one of them.")
             named = given.get("sources")
-            given["sources"] = named or transcripts.SPOKEN
+            given["sources"] = named or SPOKEN
         for name, value in given.items():  # numbers may be set apart by spaces or by commas
             if value and properties.get(name, {}).get("items", {}).get("type") == "number":
                 given[name] = ",".join(value)

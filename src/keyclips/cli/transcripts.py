@@ -8,10 +8,8 @@ from typing import Literal
 from keyclips.cli.printing import notes_of, plain
 from keyclips.clock import format_time
 from keyclips.results import Segment, Transcript
-from keyclips.tracks import SPEECH, SUBTITLES
 
 Format = Literal["srt", "vtt", "txt", "text"]
-SPOKEN = [SUBTITLES, SPEECH]
 
 
 def _named(segment: Segment) -> str:

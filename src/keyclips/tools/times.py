@@ -4,6 +4,7 @@ time in an argument becomes seconds on the way in, and results gain theirs on th
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
@@ -42,6 +43,7 @@ class _Resolver:
     def __init__(self, library: "Library", caller: Caller, name: object) -> None:
         self._library, self._caller, self._name = library, caller, name
 
+    @cached_property
     def _clocks(self) -> tuple[str, Clocks]:
         video = self._library.catalog.find(self._caller, str(self._name))
         waiting.until_clock_is_read(self._library.jobs, self._caller, video)
@@ -56,14 +58,14 @@ class _Resolver:
         return video.path.name, found
 
     def _outside(self, asked: str) -> InputError:
-        name, found = self._clocks()
+        name, found = self._clocks
         spans = " or ".join(clock.describe() for clock in found)
         return InputError(
             f"{name} was not recording {asked}. It covers {spans}. Give a time in that."
         )
 
     def point(self, moment: datetime) -> float:
-        found = [seconds for clock in self._clocks()[1] for seconds in clock.seconds_at(moment)]
+        found = [seconds for clock in self._clocks[1] for seconds in clock.seconds_at(moment)]
         if not found:
             raise self._outside(f"at {moment.isoformat()}")
         if len(found) > 1:
@@ -75,7 +77,7 @@ class _Resolver:
 
     def period(self, start: datetime | None, end: datetime) -> tuple[float, float]:
         """As much of it as was recorded."""
-        for clock in self._clocks()[1]:
+        for clock in self._clocks[1]:
             if ranges := clock.between(start, end):
                 return ranges[0][0], ranges[-1][1]
         since = f"from {start.isoformat()} " if start else ""
