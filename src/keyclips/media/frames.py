@@ -186,13 +186,20 @@ def _until(packets: Iterator[tuple[float, Packet]], end: float) -> Iterator[tupl
         yield pair
 
 
-def keyframe_times(path: Path, info: MediaInfo, pulse: Pulse = lambda: None) -> list[float]:
-    """For each keyframe, the first time that can be decoded from it."""
+def keyframe_times(
+    path: Path,
+    info: MediaInfo,
+    pulse: Pulse = lambda: None,
+    span: tuple[float, float] = (0, math.inf),
+) -> list[float]:
+    """For each keyframe, the first time that can be decoded from it. Only the span and the half
+    minute before it are sure to be covered."""
     with Source(path, info, pulse) as source:
         assert source.video
         if source.format.startswith("matroska"):
             source.video.discard = Discard.nonkey
-        keys = (pair for pair in source.packets(source.video) if pair[1].is_keyframe)
+        packets = _until(source.packets(source.video, span[0] - _RUN_UP_SECONDS), span[1])
+        keys = (pair for pair in packets if pair[1].is_keyframe)
         return sorted(
             round(time + source.lead, 3) for time, packet in keys if not packet.is_discard
         )

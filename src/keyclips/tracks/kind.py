@@ -1,5 +1,6 @@
 """What a kind of track declares, what it is given, and what it yields."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -58,6 +59,12 @@ class Work:
     settings: Settings
     stored: "Reader"
     say: Callable[[str], None]  # tells whoever waits what is taking the time
+    span: tuple[float, float] = (0, math.inf)  # the seconds to work on; see `Kind.step_seconds`
+
+    def steps(self, seconds: int, end: float) -> range:
+        """The numbers of the steps, each so many seconds long, that begin in the span and before
+        `end`."""
+        return range(math.ceil(self.span[0] / seconds), math.ceil(min(self.span[1], end) / seconds))
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,9 @@ class Kind(ABC):
     stages: tuple[Stage, ...]
     version = 1  # raise it when the output improves, and stored tracks are rebuilt
     holds_words = False
+    # If set, `run` does only `Work.steps` of this length, and no step depends on another. A cluster
+    # can then share out one video.
+    step_seconds: int | None = None
 
     def applies_to(self, info: MediaInfo) -> bool:
         return True
