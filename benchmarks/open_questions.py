@@ -1,4 +1,4 @@
-"""Open questions of every kind, asked of the default answer model.
+"""Open questions of every kind, asked of the default answer model over MCP.
 
 FOOTAGE is the folder of the videos. QUESTIONS is a JSON list of objects, each with `video` (a path
 from that folder), `kind` (any label), `question`, and what makes an answer right:
@@ -14,16 +14,17 @@ import json
 import re
 import time
 from collections import Counter, defaultdict
-from contextlib import suppress
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-import psutil
+import anyio
+from mcp import Client
 
-import keyclips
 from benchmarks import harness
 from keyclips.answering.checks import times_in
 from keyclips.results import Answer
+from keyclips.store.database import Store
 
 _SLACK_SECONDS = 3
 
@@ -49,12 +50,40 @@ def grade(asked: dict[str, Any], result: Answer) -> str:
     return "right" if _is_right(asked, result) else "wrong"
 
 
-def _cpu_seconds() -> float:
-    used = time.process_time()
-    for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            used += sum(process.cpu_times()[:2])
-    return used
+async def _answer(session: Client, **arguments: Any) -> Answer:
+    while (reply := await harness.call(session, "answer_question", **arguments))[
+        "state"
+    ] == "working":
+        pass
+    return Answer.model_validate(reply)
+
+
+async def _ask_all(folder: Path, questions: list[dict[str, Any]], verbose: bool) -> None:
+    grades: dict[str, Counter[str]] = defaultdict(Counter)
+    first, again = [], []
+    async with harness.client() as session:
+        video = str(folder / questions[0]["video"])
+        await _answer(session, video=video, question="What colour is it?", force=True)
+        for asked in questions:
+            for taken in (first, again):
+                began, video = time.perf_counter(), str(folder / asked["video"])
+                result = await _answer(session, video=video, question=asked["question"])
+                taken.append(time.perf_counter() - began)
+            verdict = grade(asked, result)
+            for group in (asked["kind"], "all"):
+                grades[group][verdict] += 1
+            grades["to decline" if asked.get("declined") else "answerable"][verdict] += 1
+            if verbose:
+                print(f"{verdict}, {first[-1]:.1f} s: {asked['question']}")
+                print(f"    {result.basis}: {result.answer}", flush=True)
+    rows = [(name, c.total(), c["right"], c["declined"], c["wrong"]) for name, c in grades.items()]
+    rows.sort(key=lambda row: row[0] in ("all", "answerable", "to decline"))
+    harness.report("Open questions", ("kind", "asked", "right", "declined", "wrong"), rows)
+    times = [
+        (name, f"{median(taken):.2f}", f"{max(taken):.2f}")
+        for name, taken in (("first", first), ("again", again))
+    ]
+    harness.report("Seconds", ("asked", "median", "most"), times)
 
 
 def main() -> None:
@@ -62,31 +91,13 @@ def main() -> None:
     parser.add_argument("questions", type=Path)
     parser.add_argument("--verbose", action="store_true", help="print every answer")
     args = parser.parse_args()
-    harness.use_home(args.work, "open-questions")
+    home = harness.use_home(args.work, "open-questions")
     questions = json.loads(args.questions.read_bytes())
-    videos = [args.footage / name for name in dict.fromkeys(q["video"] for q in questions)]
-    for video in videos:
-        keyclips.index_video(video, until="complete")
-    keyclips.answer_question(videos[0], "What colour is it?", force=True)  # loads the models
-
-    grades: dict[str, Counter[str]] = defaultdict(Counter)
-    wall, cpu = [], []
-    for asked in questions:
-        began, used = time.perf_counter(), _cpu_seconds()
-        result = keyclips.answer_question(args.footage / asked["video"], asked["question"])
-        wall.append(time.perf_counter() - began)
-        cpu.append(_cpu_seconds() - used)
-        verdict = grade(asked, result)
-        for group in (asked["kind"], "all"):
-            grades[group][verdict] += 1
-        grades["to decline" if asked.get("declined") else "answerable"][verdict] += 1
-        if args.verbose:
-            print(f"{verdict}, {cpu[-1]:.1f} s: {asked['question']}")
-            print(f"    {result.basis}: {result.answer}", flush=True)
-    rows = [(name, c.total(), c["right"], c["declined"], c["wrong"]) for name, c in grades.items()]
-    rows.sort(key=lambda row: row[0] in ("all", "answerable", "to decline"))
-    harness.report("Open questions", ("kind", "asked", "right", "declined", "wrong"), rows)
-    print(f"Longest answer: {max(wall):.1f} s; most CPU time: {max(cpu):.1f} s")
+    for name in dict.fromkeys(asked["video"] for asked in questions):
+        harness.run("index", args.footage / name)
+    with Store(home).write() as db:
+        db.execute("DELETE FROM answers")  # of an earlier run
+    anyio.run(_ask_all, args.footage, questions, args.verbose)
 
 
 if __name__ == "__main__":

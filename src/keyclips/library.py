@@ -98,13 +98,13 @@ class Library:
         from keyclips.answering.model import AnswerModel
 
         model = AnswerModel(self.settings, self.decoder)
-        return Answers(self.jobs, self.retriever, self.tasks, model)
+        return Answers(self.settings, self.jobs, self.retriever, self.tasks, model)
 
     def _made(self, *names: str) -> list[Any]:
         return [vars(self)[name] for name in names if name in vars(self)]
 
     def drop_from_caches(self, tracks: Sequence[Track]) -> None:
-        for part in self._made("retriever", "answers"):
+        for part in self._made("retriever"):
             part.drop(tracks)
 
     def close(self) -> None:

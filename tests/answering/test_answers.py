@@ -9,6 +9,7 @@ import keyclips
 from keyclips.answering import meanings
 from keyclips.answering.checks import times_in
 from keyclips.answering.questions import Kind
+from keyclips.functions import default_library
 from keyclips.runtime.caller import Caller
 from tests.support import videos
 from tests.support.answer_server import completion, parts, refusal, serving
@@ -110,3 +111,27 @@ def test_a_capable_model_writes_from_the_findings_and_is_checked(folder, talk):
         frames = sum(len(clip.frame_seconds) for clip in result.clips) + len(result.close_ups)
         assert result.answer == "Brown." and frames == len(parts(requests[-1], "image_url")) <= 2
         assert "less than the budget" in " ".join(result.notes)
+
+
+def test_another_process_gives_the_same_answer_unasked_until_the_words_change(indexed, tmp_path):
+    video = shutil.copy(indexed, tmp_path / "clip.mp4")
+    question = "What colour is the cat?"
+
+    def ask(url):
+        with keyclips.Library(answer_url=url) as library:
+            return library.answer_question(video, question)
+
+    with serving(lambda _: completion("Brown.")) as (url, requests):
+        first, second = ask(url), ask(url)
+        assert len(requests) == 1 and second.answer == "Brown."
+        assert (second.model_dump(), second.images) == (first.model_dump(), first.images)
+        assert (second.backdrop.scores == first.backdrop.scores).all()
+        videos.srt(video.with_suffix(".srt"), (25, 28, "The cat is called Biscuit."))
+        assert "Biscuit" in ask(url).model_dump_json() and len(requests) == 2
+
+    library = default_library()
+    for kept in (2, 0):
+        with library.store.read() as db:
+            assert db.execute("SELECT count(*) FROM answers").fetchone() == (kept,)
+        if kept:
+            library.forget_video(video)

@@ -1,12 +1,9 @@
 """From a question to its answer, which is then remembered."""
 
-import threading
-from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
-from cachetools import LRUCache
-
 from keyclips.answering import checks, meanings, questions
+from keyclips.answering.cache import AnswerCache
 from keyclips.answering.findings import Finder, Finding, Verdict
 from keyclips.answering.model import AnswerModel
 from keyclips.answering.questions import Kind, Question
@@ -26,12 +23,11 @@ from keyclips.retrieval.retriever import Retriever
 from keyclips.runtime.caller import Caller
 from keyclips.runtime.tasks import Tasks
 from keyclips.selection.timeline import Range
+from keyclips.settings import Settings
 from keyclips.states import Basis, ClockSource, Match, State
-from keyclips.store.tracks import Track
 from keyclips.tracks import PICTURE
 from keyclips.video import Video
 
-_REMEMBERED = 64
 _MOST_EVENTS = 200
 # One strong match answers the others. These speak of the whole video, so they need all of it.
 _OF_THE_WHOLE = (Kind.WHEN, Kind.COUNT, Kind.ORDER, Kind.ACTIVITY, Kind.SUMMARY, Kind.SAID)
@@ -41,31 +37,31 @@ _BY_THE_INDEX = (Kind.WHEN, Kind.COUNT, Kind.ORDER, Kind.ACTIVITY, Kind.EXISTS)
 
 class Answers:
     def __init__(
-        self, queue: JobQueue, retriever: Retriever, tasks: Tasks, model: AnswerModel
+        self,
+        settings: Settings,
+        queue: JobQueue,
+        retriever: Retriever,
+        tasks: Tasks,
+        model: AnswerModel,
     ) -> None:
         self._queue, self._retriever, self._tasks, self.model = queue, retriever, tasks, model
-        self._given: LRUCache[Hashable, Answer] = LRUCache(_REMEMBERED)
-        self._lock = threading.Lock()
+        self._cache = AnswerCache(settings, retriever.store)
 
     def answer(self, caller: Caller, video: Video, request: Request, *, force: bool) -> Answer:
         own = waiting.until_searchable(self._queue, caller, video, sources=request.sources)
-        with self._lock:
-            result = self._given.get(_key(own, request, force))
-        if result is None:
+        result = self._cache.get(own, request, force)
+        if result is None or self._server_has_changed(caller, result):
             own, result = self._work_out(caller, own, request, force)
-            with self._retriever.store.read() as db:
-                illustrate(db, own[PICTURE], result)
             # A local model would fail in the same way again, but a server may have recovered.
             if not (self.model.is_remote and result.model and result.basis is Basis.DECLINED):
-                with self._lock:
-                    self._given[_key(own, request, force)] = result
-        return result.model_copy(deep=True)
+                self._cache.put(own, request, force, result)
+        with self._retriever.store.read() as db:
+            illustrate(db, own[PICTURE], result)
+        return result
 
-    def drop(self, tracks: Iterable[Track]) -> None:
-        videos = {track.video_id for track in tracks}
-        with self._lock:
-            for key in [key for key, given in self._given.items() if given.video_id in videos]:
-                del self._given[key]
+    def _server_has_changed(self, caller: Caller, given: Answer) -> bool:
+        """With `auto`, the model is whichever one the server has now."""
+        return bool(self.model.is_remote and given.model and given.model != self.model.name(caller))
 
     def close(self) -> None:
         self.model.close()
@@ -136,9 +132,3 @@ class Answers:
             return meanings.kind_of(self._retriever.words.embedder(caller), text)
         except ModelError:  # it could not be downloaded
             return Kind.OTHER
-
-
-def _key(own: VideoTracks, request: Request, force: bool) -> Hashable:
-    """An answer holds until a track finishes another pass. One in its first pass keeps growing."""
-    tracks = tuple((t.id, t.level, 0 if t.level else t.revision) for t in own.values())
-    return own.video.id, tuple(own.video.files), request, force, tracks

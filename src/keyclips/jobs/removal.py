@@ -1,6 +1,6 @@
 """Delete a video from the index, as far as the caller can see it."""
 
-from keyclips.store import tracks, videos
+from keyclips.store import answers, tracks, videos
 from keyclips.store.database import Database
 from keyclips.store.tracks import Track
 from keyclips.tracks import KINDS
@@ -16,6 +16,7 @@ def remove(db: Database, video: Video) -> list[Track]:
     if not hidden:
         videos.remove(db, video.id)
         return own
+    answers.remove(db, video.id)
     videos.keep_only(db, video.id, hidden)
     removed = [t for t in own if t.kind in KINDS and visible & {*KINDS[t.kind].files_of(t)}]
     for track in removed:

@@ -153,4 +153,20 @@ def _track_versions(db: Database) -> None:
         db.execute(statement)
 
 
-NAMES = ["001_first", "002_close_ups", "003_track_versions"]
+_FOURTH = (
+    """CREATE TABLE answers (
+        video_id TEXT NOT NULL REFERENCES videos ON DELETE CASCADE,
+        key TEXT NOT NULL,
+        data BLOB NOT NULL,
+        PRIMARY KEY (video_id, key)
+    )""",
+)
+
+
+@migrations(name="004_answers")
+def _answers(db: Database) -> None:
+    for statement in _FOURTH:
+        db.execute(statement)
+
+
+NAMES = ["001_first", "002_close_ups", "003_track_versions", "004_answers"]
