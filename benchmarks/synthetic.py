@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
+import sqlite_utils
 
 import keyclips
 from benchmarks import footage, harness
@@ -28,7 +29,9 @@ class Maker:
         self._video, self._track = own.video, own["picture"]
         with default_library().store.read() as db:
             where = {"where": "track_id = ?", "where_args": [self._track.id]}
-            self._chunks = list(db["chunks"].rows_where(**where, order_by="number"))[:-1]
+            self._chunks = list(
+                sqlite_utils.Database(db)["chunks"].rows_where(**where, order_by="number")
+            )[:-1]
             self._previews = {
                 time: pictures.preview(db, self._track.id, time)[1]
                 for chunk in self._chunks
@@ -58,7 +61,7 @@ class Maker:
         db.execute(f"INSERT INTO chunks VALUES ({', '.join('?' * len(row))})", [*row.values()])
         times = list(zip(samples["time"].tolist(), real["time"].tolist(), strict=True))
         previews = [(track_id, new, self._previews[old]) for new, old in times]
-        db.conn.executemany(
+        db.executemany(
             "INSERT OR IGNORE INTO previews VALUES (?, ?, ?)", previews[: None if whole else 1]
         )
 

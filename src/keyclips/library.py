@@ -3,11 +3,13 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from keyclips import tools
 from keyclips.catalog import downloads
 from keyclips.runtime.decoder import Decoder
+from keyclips.runtime.idle import IdleTimers
 from keyclips.runtime.log import Log
 from keyclips.runtime.tasks import Tasks
 from keyclips.settings import load_settings
@@ -53,6 +55,12 @@ class Library:
         self.log = Log(self.settings)
         self.tasks = Tasks()
         self.decoder = Decoder(self.settings)
+        self.idle = IdleTimers(
+            [
+                (self.settings.short_idle_seconds, partial(self._unload, everything=False)),
+                (self.settings.idle_seconds, partial(self._unload, everything=True)),
+            ]
+        )
         self._lock = threading.RLock()
         downloads.sweep(self.settings)
 
@@ -103,6 +111,10 @@ class Library:
     def _made(self, *names: str) -> list[Any]:
         return [vars(self)[name] for name in names if name in vars(self)]
 
+    def _unload(self, *, everything: bool) -> None:
+        for part in self._made("retriever"):
+            part.close() if everything else part.unload_quick_parts()
+
     def drop_from_caches(self, tracks: Sequence[Track]) -> None:
         for part in self._made("retriever"):
             part.drop(tracks)
@@ -110,6 +122,7 @@ class Library:
     def close(self) -> None:
         """Stop indexing and free the models. What was indexed is kept, and resumes from there."""
         self.closed = True
+        self.idle.cancel()
         self.tasks.cancel()
         for part in self._made("jobs", "decoder", "answers", "retriever"):
             part.close()

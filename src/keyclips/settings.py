@@ -118,7 +118,10 @@ class Settings(BaseSettings):
     )
     max_download_mb: float = Field(default=4096, gt=0, description="The largest download.")
     idle_seconds: float = Field(
-        default=900, gt=0, description="How long an unused image or answer model stays in memory."
+        default=900,
+        gt=0,
+        description="How long an unused model stays in memory. Unless this is set, what loads "
+        "within a second (the default models of queries and of indexing on a CPU) stays for 30 s.",
     )
     stall_seconds: float = Field(
         default=30,
@@ -129,6 +132,11 @@ class Settings(BaseSettings):
     verbose: bool = Field(
         default=False, description="Write each step to the log, and show the log on stderr."
     )
+
+    @property
+    def short_idle_seconds(self) -> float:
+        """For what loads again within a second."""
+        return self.idle_seconds if "idle_seconds" in self.model_fields_set else 30
 
     @property
     def long_stall_seconds(self) -> float:

@@ -1,7 +1,12 @@
 import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 from keyclips.arrays import unit
 from keyclips.models import catalogue, hub
+from keyclips.models.byte_pairs import BytePairs
 
 TEXTS = ["hot reload", "¿Dónde está la biblioteca?", "The budget was approved on Tuesday. " * 30]
 
@@ -25,3 +30,17 @@ def test_a_vector_does_not_depend_on_its_batch(embedder):
 
 def test_empty_and_endless_texts_have_vectors(embedder):
     assert np.allclose(np.linalg.norm(embedder.encode(["", "word " * 5000]), axis=1), 1)
+
+
+@pytest.fixture(scope="module")
+def tokenizers(embedder, tmp_path_factory):
+    source = hub.fetch(catalogue.GRANITE) / "tokenizer.json"
+    whole = Tokenizer.from_file(str(source))
+    whole.enable_truncation(64)
+    return whole, BytePairs.open(source, tmp_path_factory.mktemp("tokens") / "tokens")
+
+
+@given(st.lists(st.text(max_size=60) | st.sampled_from(TEXTS), min_size=1, max_size=4))
+def test_a_partial_vocabulary_gives_the_tokens_of_the_whole_one(tokenizers, texts):
+    whole, partial = tokenizers
+    assert partial.encode(texts, 64) == [whole.encode(text).ids for text in texts]

@@ -38,7 +38,7 @@ def test_a_full_disk_leaves_no_draft(tmp_path):
 
 
 def test_a_truncated_converted_model_heals(indexed, home):
-    (graph,) = home.glob("models/siglip2-text-*.onnx")
+    (graph,) = home.glob("models/siglip2-text-*/weights")
     with graph.open("rb") as file:
         start, size = file.read(1000), graph.stat().st_size
     graph.unlink()  # it is a link to the copy that all tests share

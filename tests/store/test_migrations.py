@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import asdict
 
 import pytest
-from sqlite_utils import Database
 
 from keyclips import Library
 from keyclips.media.identity import read_content, stamp
@@ -22,10 +21,8 @@ def write_released(home, version, talk):
     keys = "duration width height picture_start picture_end frame_rate has_sound warning scrambled"
     info = {key: info[key] for key in keys.split()[: None if version == 2 else -1]}
     video_id = read_content(talk, talk.stat().st_size, lambda done: None).digest
-    with closing(sqlite3.connect(home / "index.db")) as connection:
-        db = Database(connection)
-        schema.migrations.apply(db, stop_before=schema.NAMES[version])
-        db.execute(f"PRAGMA user_version = {version}")
+    with closing(sqlite3.connect(home / "index.db", isolation_level=None)) as db:
+        schema.migrate(db, version)
         db.execute("INSERT INTO videos VALUES (?, ?, ?)", [video_id, json.dumps(info), str(talk)])
         db.execute(
             "INSERT INTO locations VALUES (?, ?, ?, 1, NULL)", [str(talk), video_id, stamp(talk)]
@@ -46,7 +43,6 @@ def write_released(home, version, talk):
         for key, text in ((2, "written words"), (3, "spoken words")):
             db.execute("INSERT INTO segments VALUES (?, ?, 1, 3, ?, NULL, 1)", [key, key, text])
             db.execute("INSERT INTO segments_fts (rowid, terms) VALUES (?, ?)", [key, text])
-        connection.commit()
 
 
 @pytest.mark.parametrize("version", [1, 2])

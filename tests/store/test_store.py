@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlite_utils import Database
 
 from keyclips import KeyclipsError
 from keyclips.arrays import unit
@@ -42,8 +41,8 @@ def test_regions_score_and_unpack_close_to_their_vectors(seed, dimensions):
 
 def test_the_index_is_in_wal_mode_and_every_migration_is_listed(tmp_path):
     with Store(tmp_path).read() as db:
-        assert db.journal_mode == "wal"
-        assert [m.name for m in schema.migrations.applied(db)] == schema.NAMES
+        assert db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+        assert schema.applied(db) == schema.NAMES
         assert db.execute("PRAGMA auto_vacuum").fetchone() == (2,)
 
 
@@ -51,15 +50,12 @@ def test_an_index_of_format_1_opens_whole(tmp_path):
     samples = np.zeros(2, pictures.SAMPLE)
     samples["time"], samples["row"] = [0, 1], [1, 0]
     vectors = np.eye(2, dtype="<f2")
-    with closing(sqlite3.connect(tmp_path / "index.db")) as connection:
-        old = Database(connection)
-        schema.migrations.apply(old, stop_before="002_close_ups")
-        old.execute("PRAGMA user_version = 1")
+    with closing(sqlite3.connect(tmp_path / "index.db", isolation_level=None)) as old:
+        schema.migrate(old, 1)
         old.execute("INSERT INTO videos VALUES ('v1', '{}', 'a.mp4')")
         old.execute("INSERT INTO tracks (video_id, kind, model) VALUES ('v1', 'picture', 'm')")
         blobs = [samples.tobytes(), codes.sketch(vectors, vectors.mean(axis=0)), vectors.tobytes()]
         old.execute("INSERT INTO chunks VALUES (1, 0, 3, 2, ?, ?, ?)", blobs)
-        connection.commit()
     with Store(tmp_path).read() as db:
         assert db.execute("PRAGMA user_version").fetchone() == (len(schema.NAMES),)
         (chunk,) = pictures.load(db, 1)

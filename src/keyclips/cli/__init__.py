@@ -10,6 +10,8 @@ from keyclips.errors import KeyclipsError, explain
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # NumPy's threads take 0.05 s to start, and spin against those of the models.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with importing():
         from keyclips.cli.app import build_app
 

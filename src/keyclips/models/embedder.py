@@ -5,14 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
 
-import ml_dtypes  # noqa: F401  (lets NumPy read the bfloat16 weights)
 import numpy as np
-from safetensors import safe_open
-from tokenizers import Tokenizer
+from numpy.typing import NDArray
 
 from keyclips.arrays import Floats, unit
 from keyclips.errors import ModelError
 from keyclips.models import hub
+from keyclips.models.byte_pairs import BytePairs
 from keyclips.models.catalogue import GRANITE, cores
 from keyclips.models.onnx_session import open_session
 
@@ -37,22 +36,27 @@ def _build(folder: Path) -> bytes:
     return build(folder / "model.safetensors", hub.read_config(folder), _MOST_TOKENS)
 
 
+def _token_table(weights: Path) -> NDArray[np.uint16]:
+    """As bfloat16, the upper halves of float32s. The library that teaches NumPy that type takes
+    half a second to import."""
+    start, tensors = hub.read_header(weights)
+    table = tensors["embeddings.tok_embeddings.weight"]
+    return np.memmap(weights, "<u2", "r", start + table["data_offsets"][0], tuple(table["shape"]))
+
+
 class Embedder:
     """One text a run and one run a core, so a vector never depends on the rest of its batch."""
 
     def __init__(self, folder: Path, cache: Path) -> None:
         if hub.fingerprint(folder) != _FINGERPRINT:
             raise ModelError(f"{folder} is not a copy of {GRANITE}. Check KEYCLIPS_WORD_MODEL.")
-        graph = cache / f"embedder-{_FINGERPRINT}-{_GRAPH_VERSION}.onnx"
+        graph = cache / f"embedder-{_FINGERPRINT}-{_GRAPH_VERSION}"
         self._session = open_session(graph, partial(_build, folder), threads=1)
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
-        self._weights = safe_open(folder / "model.safetensors", "np")
-        self._table = self._weights.get_slice("embeddings.tok_embeddings.weight")
-        positions = np.arange(_MOST_TOKENS)
-        reach = hub.read_config(folder)["local_attention"] // 2
-        self._window = np.float32(-1e4) * (np.abs(positions[:, None] - positions) > reach)
+        self._tokenizer = BytePairs.open(
+            folder / "tokenizer.json", cache / f"tokens-{_FINGERPRINT}"
+        )
+        self._table = _token_table(folder / "model.safetensors")
+        self._reach: int = hub.read_config(folder)["local_attention"] // 2
 
     @cached_property
     def average(self) -> Floats:
@@ -63,11 +67,12 @@ class Embedder:
     def encode(self, texts: Sequence[str]) -> Floats:
         """Unit vectors, one row a text. Only a text's first 512 tokens count."""
         with ThreadPoolExecutor(min(cores(), 8)) as pool:
-            return unit(np.stack(list(pool.map(self._encode_one, texts))))
+            tokens = self._tokenizer.encode(texts, _MOST_TOKENS)
+            return unit(np.stack(list(pool.map(self._encode_one, tokens))))
 
-    def _encode_one(self, text: str) -> Floats:
-        tokens = self._tokenizer.encode(text).ids
-        rows = np.concatenate([self._table[token : token + 1] for token in tokens])
-        window = self._window[: len(tokens), : len(tokens)]
-        inputs = {"x": rows.astype(np.float32)[None], "window": window.copy()[None, None]}
+    def _encode_one(self, tokens: list[int]) -> Floats:
+        rows = (self._table[tokens].astype(np.uint32) << 16).view(np.float32)
+        positions = np.arange(len(tokens))
+        window = np.float32(-1e4) * (np.abs(positions[:, None] - positions) > self._reach)
+        inputs = {"x": rows[None], "window": window[None, None]}
         return np.ravel(self._session.run(None, inputs)[0])

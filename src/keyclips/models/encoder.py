@@ -52,6 +52,7 @@ class Encoder:
         self._lock = threading.Lock()
         self._images: dict[str, ImageTower] = {}  # by device
         self._texts: TextTower | None = None
+        self.references: tuple[Floats, Floats] | None = None  # kept here by `queries.prepare`
 
     def images(self, device: str | None = None) -> ImageTower:
         """On the device of the settings, unless one is named."""
@@ -99,5 +100,8 @@ class EncoderCache:
                 self._encoder = Encoder(folder, settings)
             return self._encoder
 
-    def clear(self) -> None:
-        self._encoder = None
+    def clear(self, *, unless_slow: bool = False) -> None:
+        """Only the default encoder loads without torch, which takes seconds."""
+        with self._lock:
+            if self._encoder and (self._encoder.measured or not unless_slow):
+                self._encoder = None

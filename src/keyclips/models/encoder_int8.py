@@ -26,7 +26,7 @@ def _session(
 
         return siglip_graph.build(folder / "model.safetensors", tower)
 
-    return open_session(cache / f"siglip2-{tower}-{_GRAPH_VERSIONS[tower]}.onnx", build, threads)
+    return open_session(cache / f"siglip2-{tower}-{_GRAPH_VERSIONS[tower]}", build, threads)
 
 
 class Int8Images:

@@ -34,6 +34,14 @@ def read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
+def read_header(weights: Path) -> tuple[int, dict[str, Any]]:
+    """Where the data of a safetensors file starts, and each tensor's shape and offsets in it."""
+    with weights.open("rb") as file:
+        tensors = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        tensors.pop("__metadata__", None)
+        return file.tell(), tensors
+
+
 def _is_whole(folder: Path, files: Sequence[str]) -> bool:
     """A download that was interrupted leaves a folder with only some of the files."""
     if files:
@@ -166,11 +174,9 @@ def _fingerprint(files: tuple[tuple[Path, int], ...]) -> str:
             if path.suffix == ".json":
                 digest.update(file.read())
                 continue
-            length = int.from_bytes(file.read(8), "little")
-            tensors = json.loads(file.read(length))
-            tensors.pop("__metadata__", None)
+            start, tensors = read_header(path)
             for _name, tensor in sorted(tensors.items()):
                 first, last = tensor["data_offsets"]
-                file.seek(8 + length + first)
+                file.seek(start + first)
                 digest.update(file.read(min(1024, last - first)))
     return digest.hexdigest()

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes  # noqa: F401  (lets NumPy read the bfloat16 weights)
 import numpy as np
 from safetensors import safe_open
 

@@ -1,4 +1,4 @@
-"""Open an ONNX graph that is built on first use and then kept on disk."""
+"""Open ONNX graphs, most of which are built on first use and then kept on disk."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,14 +7,27 @@ import onnxruntime
 
 from keyclips.models.conversions import load_converted
 
+_GRAPH = "graph.onnx"
+
+
+def load_session(graph: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
 
 def open_session(
-    path: Path, build: Callable[[], bytes], threads: int
+    folder: Path, build: Callable[[], bytes], threads: int
 ) -> onnxruntime.InferenceSession:
-    def load(path: Path) -> onnxruntime.InferenceSession:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    """The weights get a file of their own, which is mapped from disk and not parsed and copied."""
 
-    return load_converted(path, lambda draft: draft.write_bytes(build()), load)
+    def convert(draft: Path) -> None:
+        import onnx
+
+        draft.mkdir()
+        model = onnx.load_model_from_string(build())
+        onnx.save_model(model, draft / _GRAPH, save_as_external_data=True, location="weights")
+
+    return load_converted(folder, convert, lambda path: load_session(path / _GRAPH, threads))

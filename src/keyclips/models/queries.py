@@ -4,7 +4,6 @@ import re
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -83,7 +82,6 @@ def pieces(text: str, tower: TextTower) -> list[str]:
     return pieces(text[:cut].strip(), tower) + pieces(text[cut:].strip(), tower)
 
 
-@lru_cache(maxsize=2)
 def _references(encoder: Encoder) -> tuple[Floats, Floats]:
     bland, whole = _ANYTHING.split(";"), _ABOUT_THE_WHOLE.split(";")
     key = xxhash.xxh3_64_hexdigest((encoder.recipe + _ANYTHING + _ABOUT_THE_WHOLE).encode())
@@ -102,7 +100,8 @@ def prepare(encoder: Encoder) -> tuple[Floats, Floats]:
     if encoder.measured:
         encoder.images("cpu")  # for the closer look
     with _preparing:
-        return _references(encoder)
+        encoder.references = encoder.references or _references(encoder)
+        return encoder.references
 
 
 def as_in_the_paper(encoder: Encoder, query: str, options: Sequence[str]) -> tuple[Floats, Query]:

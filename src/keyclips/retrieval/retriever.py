@@ -84,6 +84,13 @@ class Retriever:
                 self._sketches.pop(track.id, None)
                 self.words.drop(track)
 
+    def unload_quick_parts(self) -> None:
+        """Free what the next query can load again in a fraction of a second."""
+        self.words.unload_embedder()
+        self._encoders.clear(unless_slow=True)
+        with self._lock:
+            self._pictures.clear()
+
     def close(self) -> None:
         self.words.close()
         with self._lock:

@@ -5,7 +5,7 @@ does on a dog. The constants were fitted for SigLIP2 base; docs/method.md explai
 """
 
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from keyclips.arrays import Floats
 from keyclips.models.queries import Query, Scale
@@ -44,7 +44,8 @@ def calibrated(query: Query, scored: Scored, sketches: Sketches) -> tuple[Scale,
     """The scale that holds at the best moment, and each sample's confidence."""
     if scored.scene is None or query.is_example:
         return query.scale, query.scale.confidence(scored.scores)
-    scenes = ndimage.median_filter(scored.scene, _SCENE_SAMPLES, mode="reflect")
+    padded = np.pad(scored.scene, _SCENE_SAMPLES // 2, "symmetric")  # SciPy is slow to import
+    scenes = np.median(sliding_window_view(padded, _SCENE_SAMPLES), axis=1)
     scene = float(scenes[scored.scores.argmax()])
     one, other = _to_stand_out(query, sketches), _to_fill_the_view(query, scene)
     scale = Scale(min(one.begins, other.begins), min(one.strong, other.strong))

@@ -121,8 +121,8 @@ class WordSearch:
 
     def embedder(self, caller: Caller, deadline: float | None = None) -> "Embedder":
         def load(task: Task["Embedder"]) -> "Embedder":
-            self._embedder = word_indexes.open_embedder(self._settings, task.report)
-            return self._embedder
+            self._embedder = embedder = word_indexes.open_embedder(self._settings, task.report)
+            return embedder
 
         status = "loading the text embedder"
         return self._embedder or self._tasks.run(
@@ -159,10 +159,13 @@ class WordSearch:
         with self._lock:
             self._indexes.pop(track.id, None)
 
+    def unload_embedder(self) -> None:
+        self._embedder = None
+
     def close(self) -> None:
         with self._lock:
             self._indexes.clear()
-            self._embedder = None
+        self.unload_embedder()
 
     def _with_sentences(self, caller: Caller, tracks: list[Track]) -> list[Track]:
         """Loads their indexes. For a large library of an earlier release, that takes a while."""

@@ -16,7 +16,7 @@ _LONGEST_STALL_SECONDS = 15  # a hang must be reported within the call that met 
 
 class Decoder:
     def __init__(self, settings: Settings) -> None:
-        self._pool = Pool("decoder", _PROCESSES, settings.idle_seconds)
+        self._pool = Pool("decoder", _PROCESSES, settings.short_idle_seconds)
         self._stall_seconds = min(settings.stall_seconds, _LONGEST_STALL_SECONDS)
 
     def call(self, caller: Caller, function: Callable[..., T], *arguments: Any) -> T:

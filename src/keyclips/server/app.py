@@ -20,7 +20,7 @@ from keyclips.library import Library
 from keyclips.present import page
 from keyclips.results import Evidence, Result, VideoStatus
 from keyclips.runtime.caller import Caller, OutputLimits, calling_as
-from keyclips.server import guide
+from keyclips.server import guide, warm_up
 from keyclips.tools import TOOLS
 from keyclips.tools.registry import Tool
 from keyclips.version import __version__
@@ -93,12 +93,10 @@ class Server(MCPServer[None]):
     def _videos(self) -> list[VideoStatus]:
         return self._library.list_videos(limit=1000).videos
 
-    def _warm_up_soon(self) -> None:
+    def _soon(self, prepare: Callable[[Library], None]) -> None:
         def run() -> None:
             with suppress(KeyclipsError, OSError):  # the call that needs what failed will say so
-                from keyclips.server.warm_up import warm_up
-
-                warm_up(self._library)
+                prepare(self._library)
 
         timer = threading.Timer(_WARM_UP_DELAY_SECONDS, run)
         timer.daemon = True
@@ -138,7 +136,7 @@ class Server(MCPServer[None]):
 
     async def list_tools(self) -> list[types.Tool]:
         described = [_described(tool) for tool in TOOLS.values()]
-        self._warm_up_soon()
+        self._soon(warm_up.import_queries)
         return described
 
     async def call_tool(
@@ -153,7 +151,7 @@ class Server(MCPServer[None]):
             message = str(self._library.log.failure(name, error)).encode(errors="replace").decode()
             return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
         if name == "index_video":
-            self._warm_up_soon()
+            self._soon(warm_up.load_models)
         elif name == "forget_video":
             self._recent.clear()
         elif isinstance(result, Evidence):

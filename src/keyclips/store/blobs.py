@@ -6,7 +6,7 @@ from keyclips.store.database import Database
 
 
 def save(db: Database, track_id: int, blobs: Mapping[int, bytes]) -> None:
-    db.conn.executemany(
+    db.executemany(
         "INSERT OR REPLACE INTO blobs VALUES (?, ?, ?)",
         [(track_id, number, data) for number, data in blobs.items()],
     )

@@ -6,12 +6,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
-from sqlite_utils import Database
 
 from keyclips.errors import StoreError
-from keyclips.store.schema import NAMES, migrations
+from keyclips.store import schema
 
-__all__ = ["Database", "Store"]
+Database = sqlite3.Connection
 
 _BUSY_SECONDS = 60
 _START_AGAIN = "Move that file away and index your videos again."
@@ -25,7 +24,7 @@ class Store:
     def read(self) -> Iterator[Database]:
         """One consistent view."""
         with self._connection() as db:
-            db.conn.execute("BEGIN")
+            db.execute("BEGIN")
             yield db
 
     @contextmanager
@@ -33,9 +32,9 @@ class Store:
         """All or nothing. It takes the write lock first: a deferred transaction that reads and
         then writes fails at once under contention."""
         with self._connection() as db:
-            db.conn.execute("BEGIN IMMEDIATE")
+            db.execute("BEGIN IMMEDIATE")
             yield db
-            db.conn.commit()
+            db.commit()
 
     def size(self) -> int:
         return sum(path.stat().st_size for path in self.path.parent.glob("index.db*"))
@@ -54,7 +53,7 @@ class Store:
     def scrub(self) -> None:
         """After a deletion: leave nothing in the free pages or the log."""
         with self._connection() as db:
-            db.conn.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+            db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def _connection(self) -> Iterator[Database]:
@@ -62,11 +61,10 @@ class Store:
             if not self.path.exists():
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self.path.touch(mode=0o600)
-            with closing(sqlite3.connect(self.path, timeout=_BUSY_SECONDS)) as connection:
-                db = Database(connection, execute_plugins=False)
+            with closing(sqlite3.connect(self.path, timeout=_BUSY_SECONDS)) as db:
                 if not self._is_current(db):
                     self._migrate(db)
-                connection.executescript(
+                db.executescript(
                     "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;"
                     "PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 1000000"
                 )
@@ -78,31 +76,30 @@ class Store:
 
     def _is_current(self, db: Database) -> bool:
         (version,) = db.execute("PRAGMA user_version").fetchone()
-        applied = [migration.name for migration in migrations.applied(db)]
-        if version > len(NAMES) or set(applied) - set(NAMES):
+        applied = schema.applied(db)
+        if version > len(schema.NAMES) or set(applied) - set(schema.NAMES):
             raise StoreError(
                 f"{self.path} was written by a newer release of keyclips and is left untouched. "
                 "Upgrade keyclips, or set KEYCLIPS_HOME to another folder."
             )
-        return applied == NAMES
+        return applied == schema.NAMES
 
     def _migrate(self, db: Database) -> None:
         # Switching to WAL does not wait for other connections, so the file lock does.
         with FileLock(self.path.with_name("migrate.lock")):
             if self._is_current(db):
                 return
-            db.conn.executescript("PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE; COMMIT")
+            db.executescript("PRAGMA auto_vacuum = INCREMENTAL; BEGIN IMMEDIATE; COMMIT")
             while True:
                 try:
-                    db.conn.execute("PRAGMA journal_mode = WAL").fetchone()
+                    db.execute("PRAGMA journal_mode = WAL").fetchone()
                     break
                 except sqlite3.OperationalError as error:
                     if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                         raise
-            db.conn.execute("BEGIN IMMEDIATE")
-            migrations.apply(db)
-            db.conn.execute(f"PRAGMA user_version = {len(NAMES)}")
-            db.conn.commit()
+            db.execute("BEGIN IMMEDIATE")
+            schema.migrate(db)
+            db.commit()
 
     def _explained(self, error: sqlite3.Error) -> StoreError:
         match getattr(error, "sqlite_errorcode", 0) & 0xFF:

@@ -67,7 +67,7 @@ def save(db: Database, track_id: int, chunk: Chunk, previews: Mapping[float, byt
             chunk.regions and chunk.regions.records.tobytes(),
         ],
     )
-    db.conn.executemany(
+    db.executemany(
         "INSERT OR IGNORE INTO previews VALUES (?, ?, ?)",
         [(track_id, seconds, jpeg) for seconds, jpeg in previews.items()],
     )

@@ -1,8 +1,11 @@
 """The schema, as numbered migrations. A released migration is never edited: add the next one."""
 
-from sqlite_utils import Database, Migrations
+import sqlite3
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-migrations = Migrations("keyclips")
+if TYPE_CHECKING:
+    from sqlite_utils import Database
 
 _FIRST = (
     "CREATE TABLE videos (id TEXT PRIMARY KEY, info TEXT NOT NULL, last_path TEXT NOT NULL)",
@@ -72,15 +75,7 @@ _FIRST = (
 )
 
 
-@migrations(name="001_first")
-def _first(db: Database) -> None:
-    for statement in _FIRST:
-        db.execute(statement)
-
-
-@migrations(name="002_close_ups")
-def _close_ups(db: Database) -> None:
-    db.execute("ALTER TABLE chunks ADD COLUMN close_ups BLOB")
+_SECOND = ("ALTER TABLE chunks ADD COLUMN close_ups BLOB",)
 
 
 _THIRD = (
@@ -147,12 +142,6 @@ _THIRD = (
 )
 
 
-@migrations(name="003_track_versions")
-def _track_versions(db: Database) -> None:
-    for statement in _THIRD:
-        db.execute(statement)
-
-
 _FOURTH = (
     """CREATE TABLE answers (
         video_id TEXT NOT NULL REFERENCES videos ON DELETE CASCADE,
@@ -163,10 +152,36 @@ _FOURTH = (
 )
 
 
-@migrations(name="004_answers")
-def _answers(db: Database) -> None:
-    for statement in _FOURTH:
-        db.execute(statement)
+_MIGRATIONS = {
+    "001_first": _FIRST,
+    "002_close_ups": _SECOND,
+    "003_track_versions": _THIRD,
+    "004_answers": _FOURTH,
+}
+NAMES = list(_MIGRATIONS)
 
 
-NAMES = ["001_first", "002_close_ups", "003_track_versions", "004_answers"]
+def applied(db: sqlite3.Connection) -> list[str]:
+    """Read from sqlite-utils' own table, because importing it can take a fifth of a second."""
+    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = '_sqlite_migrations'").fetchone():
+        return []
+    return sorted(name for (name,) in db.execute("SELECT name FROM _sqlite_migrations"))
+
+
+def migrate(db: sqlite3.Connection, count: int = len(NAMES)) -> None:
+    """Apply what is missing of the first `count` migrations, in the caller's transaction."""
+    from sqlite_utils import Database, Migrations
+
+    migrations = Migrations("keyclips")
+    for name in NAMES[:count]:
+        migrations(name=name)(_executing(_MIGRATIONS[name]))
+    migrations.apply(Database(db, execute_plugins=False))
+    db.execute(f"PRAGMA user_version = {count}")
+
+
+def _executing(statements: Sequence[str]) -> Callable[["Database"], None]:
+    def execute(db: "Database") -> None:
+        for statement in statements:
+            db.execute(statement)
+
+    return execute

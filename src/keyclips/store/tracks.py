@@ -1,17 +1,13 @@
 """Tracks: what has been read of a video, one row for each kind, variant and version."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from keyclips.states import Outcome
 from keyclips.store import LISTED
-
-if TYPE_CHECKING:  # every command imports this module, and sqlite-utils is slow to load
-    from keyclips.store.database import Database
+from keyclips.store.database import Database
 
 
 class SupersededError(Exception):

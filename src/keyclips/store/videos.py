@@ -1,17 +1,13 @@
 """Videos, known by their content, and the places where that content was seen."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from keyclips.store import LISTED
-
-if TYPE_CHECKING:  # every command imports this module, and sqlite-utils is slow to load
-    from keyclips.store.database import Database
+from keyclips.store.database import Database
 
 OVERWRITTEN = ""  # as a stamp: the file is known to hold other content now
 

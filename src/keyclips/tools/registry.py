@@ -87,7 +87,8 @@ class Tool:
 
         library.log.step("%s(%s)", self.name, given)
         try:
-            with calling_as(current_caller()) as caller:  # so that the whole call has one deadline
+            # One caller for the whole call, so that it has one deadline.
+            with library.idle.busy(), calling_as(current_caller()) as caller:
                 checked = self._checked(times.in_seconds(library, caller, given))
                 result = self.function(library, **checked, **unchecked)
                 times.add_clock_times(library, caller, result, checked.get("video"))

@@ -34,7 +34,7 @@ class Int8Tower(torch.nn.Module):
     def __init__(self, folder: Path, cache: Path, pulse: Callable[[], None]) -> None:
         super().__init__()
         self._session = open_session(
-            cache / f"smolvlm-tower-{hub.fingerprint(folder)}-{_GRAPH_VERSION}.onnx",
+            cache / f"smolvlm-tower-{hub.fingerprint(folder)}-{_GRAPH_VERSION}",
             lambda: siglip_graph.build_patch_tower(
                 folder / "model.safetensors", "model.vision_model", _ACROSS**2
             ),
