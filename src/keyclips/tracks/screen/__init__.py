@@ -14,6 +14,7 @@ class ScreenText(Kind):
     stages = (Stage(order=50, weight=2),)
     version = 2
     holds_words = True
+    step_seconds = 60
 
     def applies_to(self, info: MediaInfo) -> bool:
         return info.has_picture

@@ -46,7 +46,8 @@ def _watch_steps(
 
 def read(work: Work) -> Generator[Batch]:
     end = work.info.picture_end
-    steps = range(round(work.track.progress * end / _STEP_SECONDS), math.ceil(end / _STEP_SECONDS))
+    first = round(work.track.progress * end / _STEP_SECONDS)
+    steps = [step for step in work.steps(_STEP_SECONDS, end) if step >= first]
     # These small networks gain little from threads of their own, so each core takes a step.
     count = min(cores(), _MOST_LANES, len(steps))
     with child.computing():

@@ -22,6 +22,7 @@ class Speech(Kind):
     stages = (Stage(order=40, weight=1),)
     version = 2
     holds_words = True
+    step_seconds = 600
 
     def applies_to(self, info: MediaInfo) -> bool:
         return info.has_sound
@@ -50,4 +51,4 @@ class Speech(Kind):
     def run(self, work: Work) -> Generator[Batch]:
         from keyclips.tracks.speech.transcribing import transcribe
 
-        return transcribe(work)
+        return transcribe(work, self.step_seconds)

@@ -20,16 +20,22 @@ from keyclips.tracks.speech.voices import Voice, find_voices
 
 _STEP_SECONDS = 120
 _EDGE_SECONDS = 1.5
+_BORDER_SECONDS = 30  # twice the longest utterance, and a little
 _FULL_BYTES_A_SECOND = 2  # over a whole video; a forced track has far less
 _LEFT_OUT = "left out where the subtitles have it; name speech in `sources` for all of it"
 _UNCHECKED = "not transcribed, and not compared with the subtitles"
 
 
-def transcribe(work: Work) -> Generator[Batch]:
+def transcribe(work: Work, section_seconds: int) -> Generator[Batch]:
     written = work.stored.cues(int(work.track.recipe)) if work.track.recipe else []
     try:
         extras.require("speech", "Speech recognition")
-        yield from _steps(work, CueIndex(written))
+        subtitles, done = CueIndex(written), work.track.progress * work.info.duration
+        for number in work.steps(section_seconds, work.info.duration):
+            start, end = number * section_seconds, (number + 1) * section_seconds
+            if end > done:
+                section = max(_border(work, start), done), _border(work, end)
+                yield from _steps(work, section, subtitles)
     except ModelError as error:
         # Without Whisper, subtitles that look whole are taken on trust.
         size = sum(len(cue.text.encode()) for cue in written)
@@ -38,16 +44,27 @@ def transcribe(work: Work) -> Generator[Batch]:
         yield Batch(1, outcome=Outcome.SKIPPED, note=f"{_UNCHECKED}: {error}")
 
 
-def _steps(work: Work, subtitles: CueIndex) -> Generator[Batch]:
-    duration, tracks = work.info.duration, sound.audio_tracks(work.path, work.info)
-    start, hints = work.track.progress * duration, ScreenHints(work)
-    while start < duration:
-        end = start + _STEP_SECONDS if duration - start > _STEP_SECONDS + 10 else duration
-        read = partial(sound.read_channels, work.path, work.info)
-        channels = ((read(t, (start, end), SAMPLE_RATE, child.pulse), t.dubbed) for t in tracks)
-        with child.computing():
-            voices = find_voices(channels)
-        if end < duration:
+def _voices(work: Work, span: Span) -> list[Voice]:
+    tracks = sound.audio_tracks(work.path, work.info)
+    read = partial(sound.read_channels, work.path, work.info)
+    with child.computing():
+        return find_voices((read(t, span, SAMPLE_RATE, child.pulse), t.dubbed) for t in tracks)
+
+
+def _border(work: Work, seconds: float) -> float:
+    """The last pause before `seconds`. The sections on both sides find it, each by itself."""
+    if not 0 < seconds < work.info.duration:
+        return min(seconds, work.info.duration)
+    start = seconds - _BORDER_SECONDS
+    return start + _last_pause(_voices(work, (start, seconds)), _BORDER_SECONDS)
+
+
+def _steps(work: Work, section: Span, subtitles: CueIndex) -> Generator[Batch]:
+    (start, last), duration, hints = section, work.info.duration, ScreenHints(work)
+    while start < last - 1e-6:  # a resumed `start` has been rounded
+        end = start + _STEP_SECONDS if last - start > _STEP_SECONDS + 10 else last
+        voices = _voices(work, (start, end))
+        if end < last:
             end = start + _last_pause(voices, end - start)
         cues: list[Cue] = []
         skipped = False
