@@ -120,8 +120,8 @@ class Settings(BaseSettings):
     idle_seconds: float = Field(
         default=900,
         gt=0,
-        description="How long an unused model stays in memory. Unless this is set, what loads "
-        "within a second (the default models of queries and of indexing on a CPU) stays for 30 s.",
+        description="How long an unused model stays in memory. Unless this is set, the worker, "
+        "the decoders and the default models of queries stay for 30 s.",
     )
     stall_seconds: float = Field(
         default=30,

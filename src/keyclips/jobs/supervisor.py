@@ -22,7 +22,7 @@ class Supervisor:
     def __init__(self, worker: Worker, store: Store, log: Log) -> None:
         self.error: KeyclipsError | None = None  # why no work is being done, for those who wait
         self._worker, self._owner, self._store, self._log = worker, worker.owner, store, log
-        self._pool = Pool("worker", 1, worker.settings.idle_seconds)
+        self._pool = Pool("worker", 1, worker.settings.short_idle_seconds)
         self._wanted, self._busy, self._closed = (threading.Event() for _ in range(3))
         self._starting = threading.Lock()
         self._started = False

@@ -48,6 +48,12 @@ class Painter:
         self._pixel_aspect = pixel_aspect
         self._scalers: dict[tuple[Size, str], VideoReformatter] = {}
 
+    def __copy__(self) -> "Painter":
+        """For another thread, which needs scalers of its own."""
+        other = Painter.__new__(Painter)
+        vars(other).update(vars(self), _scalers={})
+        return other
+
     def size(self, frame: VideoFrame) -> Size:
         return display_size(frame, self._pixel_aspect, self._orientation[0])
 
@@ -88,16 +94,16 @@ class Frame:
     """A decoded frame and the time at which a player first shows it."""
 
     seconds: float
-    _frame: VideoFrame
-    _painter: Painter
+    decoded: VideoFrame
+    painter: Painter
 
     @property
     def size(self) -> Size:
-        return self._painter.size(self._frame)
+        return self.painter.size(self.decoded)
 
     def rgb(self, size: Size | None = None, *, fine: bool = False) -> Pixels:
         """Shape (height, width, 3). `fine` is sharper and slower, for people and models to read."""
-        return self._painter.paint(self._frame, size or self.size, "rgb24", fine)
+        return self.painter.paint(self.decoded, size or self.size, "rgb24", fine)
 
     def gray(self, size: Size) -> Pixels:
-        return self._painter.paint(self._frame, size, "gray", fine=False)
+        return self.painter.paint(self.decoded, size, "gray", fine=False)

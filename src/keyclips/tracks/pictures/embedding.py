@@ -8,13 +8,14 @@ from itertools import chain, islice
 
 import numpy as np
 
-from keyclips.media.frames import FrameReader, keyframe_times
+from keyclips.media.frames import keyframe_times
 from keyclips.models.catalogue import cores, resolve_device
 from keyclips.models.encoder import EncoderCache, ImageTower
 from keyclips.runtime import child
 from keyclips.states import Outcome
 from keyclips.store.codes import Regions
 from keyclips.store.pictures import CHUNK_SECONDS, Chunk
+from keyclips.tracks.frames import open_frames
 from keyclips.tracks.kind import Batch, RecipeChangedError, Work
 from keyclips.tracks.lanes import in_turn
 from keyclips.tracks.pictures import passes
@@ -88,14 +89,15 @@ def _drafts(
     plans = [method.times(number, stored(number)) for number in numbers]
     # A sample may stand a moment before its chunk begins, and times must never fall.
     times = np.maximum.accumulate([0, *chain.from_iterable(plans)])[1:].tolist()
-    with FrameReader(work.path, work.info, pulse, threads) as reader:
+    keep = numbers if isinstance(method, passes.Survey) else ()
+    with open_frames(work, pulse, threads, keep) as reader:
         frames = reader.frames_at(times)
         for number, plan in zip(numbers, plans, strict=True):
             seen = zip(plan, islice(frames, len(plan)), strict=True)
             draft = method.draft(number, stored(number), seen)
             if len(blobs := method.blobs_to_cut(draft)):
                 moving = draft.samples["time"][blobs["sample"]].tolist()
-                with FrameReader(work.path, work.info, pulse, threads) as again:
+                with open_frames(work, pulse, threads) as again:
                     method.add_cut_outs(draft, blobs, again.frames_at(moving))
             yield draft, reader.met_damage
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import partial
 
 from keyclips.clock import format_time
-from keyclips.media.frames import FrameReader
 from keyclips.media.picture import Frame
 from keyclips.models.catalogue import cores
 from keyclips.models.screen_scripts import OtherScripts
 from keyclips.runtime import child
 from keyclips.states import Outcome
+from keyclips.tracks.frames import open_frames
 from keyclips.tracks.kind import Batch, Work
 from keyclips.tracks.lanes import in_turn
 from keyclips.tracks.screen.reader import LineReader
@@ -31,7 +31,7 @@ def _watch_steps(
         for step in steps
     ]
     plans = [range(max(start - 1, 0), math.ceil(end)) for start, end in spans]
-    with FrameReader(work.path, work.info, pulse, threads=1) as reader:
+    with open_frames(work, pulse, threads=1) as reader:
         frames = reader.frames_at(sorted({time for plan in plans for time in plan}))
         latest: tuple[int, Frame | None] = (-1, None)
         for (_, end), plan in zip(spans, plans, strict=True):
