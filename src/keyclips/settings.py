@@ -86,6 +86,16 @@ class Settings(BaseSettings):
         pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$",
         description="`auto`, `cpu`, `cuda`, `cuda:N` or `mps`.",
     )
+    hardware_decoding: bool = Field(
+        default=True,
+        description="Whether indexing may decode video of 720p and more on a graphics card or a "
+        "media engine. Never if the device is `cpu`.",
+    )
+    ray: str | None = Field(
+        default=None,
+        description="Index on this [Ray cluster](cluster.md): `HOST:PORT`, `auto`, or `local` to "
+        "start one. `keyclips index --ray` sets it for one command.",
+    )
     encoder: ModelName = Field(
         default="auto", description="A CLIP, SigLIP or SigLIP2 checkpoint: hub name or folder."
     )

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 import av
+from av.video.codeccontext import VideoCodecContext
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
@@ -14,11 +15,18 @@ Timed = tuple[float, VideoFrame]
 
 
 class Decoder:
-    def __init__(self, source: Source, stream: VideoStream, threads: int) -> None:
+    def __init__(
+        self,
+        source: Source,
+        stream: VideoStream,
+        threads: int,
+        codec: VideoCodecContext | None = None,
+    ) -> None:
+        """`codec` is used in place of the stream's own."""
         assert stream.time_base
         self._source = source
         self._tick = float(stream.time_base)
-        self._codec = stream.codec_context
+        self._codec = codec or stream.codec_context
         self._codec.thread_type = "AUTO"
         self._codec.thread_count = threads
         self._codec.options = {"max_pixels": str(MAX_PIXELS)}

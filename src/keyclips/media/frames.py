@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from av.stream import Discard
+from av.video.frame import VideoFrame
 
 from keyclips.media.decoding import Decoder, Timed
 from keyclips.media.info import MediaInfo, require_picture
@@ -133,7 +134,7 @@ class FrameReader:
             if found is None or found[0] < due - self._tolerance:
                 found = self._patiently(wanted[done], due)
             done += 1
-            return Frame(round(max(found[0], 0), 3), found[1], self._painter) if found else None
+            return self._frame(*found) if found else None
 
         def take(frames: list[Timed]) -> Iterator[Frame | None]:
             nonlocal shown
@@ -155,6 +156,9 @@ class FrameReader:
         yield from take(self._decoder.drain())
         while done < len(wanted):
             yield settle()
+
+    def _frame(self, seconds: float, decoded: VideoFrame) -> Frame:
+        return Frame(round(max(seconds, 0), 3), decoded, self._painter)
 
     def _patiently(self, time: float, due: float) -> Timed | None:
         """Decode everything from well before `time`: a "keyframe" can need earlier frames."""
