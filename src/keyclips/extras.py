@@ -10,6 +10,7 @@ _MODULES = {
     "url": "yt_dlp",
     "eval": "pyarrow",
     "editors": "opentimelineio",
+    "ray": "ray",
 }
 
 

@@ -63,6 +63,8 @@ def command_for(tool: Tool) -> Callable[..., None]:
     parameters.append(_Kind("verbose", _Kind.KEYWORD_ONLY, default=False, annotation=Verbose))
     if tool.command.watches:
         parameters.append(_option("watch", bool, False, "Keep following a folder"))
+        where = "Index on this Ray cluster: HOST:PORT, auto, or local to start one"
+        parameters.append(_option("ray", str | None, None, where))
     if tool.command.saves_images:
         parameters.append(_option("out", Path | None, None, "A folder to save the images in"))
     if tool.command.writes_file:
@@ -78,8 +80,9 @@ def command_for(tool: Tool) -> Callable[..., None]:
     def command(*args: Any, **kwargs: Any) -> None:
         given = dict(signature.bind(*args, **kwargs).arguments)
         as_json, out, html = (given.pop(name, None) for name in ("json", "out", "html"))
+        settings = {"ray": address} if (address := given.pop("ray", None)) else {}
         if given.pop("watch", False):
-            _watch(given, as_json=bool(as_json))
+            _watch(given, settings, as_json=bool(as_json))
             return
         if form := tool.command.writes_subtitles and given.pop("format", None):
             if as_json:
@@ -90,7 +93,7 @@ def command_for(tool: Tool) -> Callable[..., None]:
             if value and properties.get(name, {}).get("items", {}).get("type") == "number":
                 given[name] = ",".join(value)
         unchecked = {"out": out} if tool.command.writes_file else {}
-        with open_library(given.pop("verbose", False)) as library:
+        with open_library(given.pop("verbose", False), **settings) as library:
             result = _run(library, tool, given, html, **unchecked)
         if form and isinstance(result, Transcript):
             transcripts.write(result, form, as_named=bool(named))
@@ -103,10 +106,10 @@ def command_for(tool: Tool) -> Callable[..., None]:
     return command
 
 
-def _watch(given: dict[str, Any], *, as_json: bool) -> None:
+def _watch(given: dict[str, Any], settings: dict[str, Any], *, as_json: bool) -> None:
     from keyclips.cli.watch import follow
 
-    settings = {"index_until": given["until"]} if given.get("until") else {}
+    settings |= {"index_until": given["until"]} if given.get("until") else {}
     with open_library(given.get("verbose", False), **settings) as library:
         follow(library, given["path"], as_json=as_json)
 

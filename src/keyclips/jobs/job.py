@@ -73,38 +73,42 @@ def _resident_embedder(settings: Settings) -> "Embedder":
 
 class Job:
     def __init__(self, settings: Settings, store: Store, kind: Kind, track: Track) -> None:
-        self._settings, self._store, self._kind, self.track = settings, store, kind, track
+        self._settings, self._store, self.kind, self.track = settings, store, kind, track
         video = _verified_video(store, track.video_id)
         self.path: Path = video.path
-        self._info = _current_info(store, video)
+        info = _current_info(store, video)
+        self.work = Work(track, self.path, info, settings, Reader(store), self._say)
         self._stamp = next(p.stamp for p in video.locations if Path(p.path) == video.path)
-        self._extent = video.extent
+        self.extent = video.extent
         self._began = (time.monotonic(), track.progress)
 
     @property
     def source_is_intact(self) -> bool:
         """Growth does no harm: the pass reads only as far as the video was measured."""
-        now, extent = stamp(self.path), self._extent
+        now, extent = stamp(self.path), self.extent
         if extent and has_grown(self._stamp, now):
             return extent.seems_kept(self.path)
         return now == self._stamp
 
     def steps(self) -> Generator[None]:
         """Yields after each commit, and ends with the pass."""
-        reader = Reader(self._store)
-        work = Work(self.track, self.path, self._info, self._settings, reader, self._say)
-        with closing(self._kind.run(work)) as batches:
+        with closing(self.kind.run(self.work)) as batches:
             for batch in batches:
-                self._commit(batch)
-                if self._kind.holds_words and batch.progress >= 1 and not self.track.is_empty:
-                    self._embed_words()
+                self.commit(batch)
+                if batch.progress >= 1:
+                    self.embed_words()
                 yield
-        if self.track.level == work.track.level:
-            raise RuntimeError(f"the {self._kind.name} track ended before its progress was 1")
+        self.require_finished()
 
-    def _embed_words(self) -> None:
+    def require_finished(self) -> None:
+        if self.track.level == self.work.track.level:
+            raise RuntimeError(f"the {self.kind.name} track ended before its progress was 1")
+
+    def embed_words(self) -> None:
         """After the last commit, so that the words can be read and searched meanwhile. If this
         fails or is cut short, the first search does it."""
+        if not self.kind.holds_words or self.track.is_empty:
+            return
         from keyclips.jobs import word_indexes
 
         with child.computing(), suppress(ModelError):
@@ -125,7 +129,7 @@ class Job:
             return None
         return (time.monotonic() - began) / (progress - done_then) * (1 - progress)
 
-    def _commit(self, batch: Batch) -> None:
+    def commit(self, batch: Batch) -> None:
         if not self.source_is_intact:
             raise SupersededError  # what was just read may be of other content
         given = {"outcome": batch.outcome, "note": batch.note, "recipe": batch.recipe}

@@ -47,7 +47,13 @@ class JobQueue:
         self.goal = State(settings.index_until).level  # of background indexing
         present = [extra for extra, is_installed in extras.installed().items() if is_installed]
         self._owner = Owner(secrets.token_hex(8), " ".join([settings.device, *present]))
-        self._supervisor = Supervisor(Worker(settings, self._owner, KINDS), store, log)
+        worker = Worker
+        if settings.ray:
+            from keyclips.jobs.cluster import ClusterWorker
+
+            extras.require("ray", "Indexing on a cluster")
+            worker = ClusterWorker
+        self._supervisor = Supervisor(worker(settings, self._owner, KINDS), store, log)
         # A failure is retried only after a caller has been told of it.
         self._unreported: set[int] = set()
 

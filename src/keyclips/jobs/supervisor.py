@@ -2,6 +2,7 @@
 
 import atexit
 import threading
+import time
 from contextlib import suppress
 
 from filelock import Timeout
@@ -15,7 +16,7 @@ from keyclips.store.database import Store
 
 _POLL_SECONDS = 0.2
 _RENEW_SECONDS = leases.LEASE_SECONDS / 4
-_MOST_CRASHES = 3  # one kill may be chance; this many with no progress between is the file
+MOST_CRASHES = 3  # one kill may be chance; this many with no progress between is the file
 
 
 class Supervisor:
@@ -42,6 +43,10 @@ class Supervisor:
                     threading.Thread(target=loop, daemon=True).start()
 
     def close(self) -> None:
+        deadline = time.monotonic() + self._worker.closing_seconds
+        with suppress(KeyclipsError):
+            while time.monotonic() < deadline and self._busy.is_set() and not self._has_leases():
+                time.sleep(_POLL_SECONDS / 4)
         with self._starting:
             self._closed.set()
             self.error = CancelledError("The library was closed.")
@@ -104,7 +109,7 @@ class Supervisor:
             # A worker that cannot even start must fail the jobs, not be restarted for ever.
             suspects = [self._current] if self._current else leases.held(db, self._owner)
             for track in tracks.by_ids(db, suspects):
-                if error.hung or track.crashes + 1 >= _MOST_CRASHES:
+                if error.hung or track.crashes + 1 >= MOST_CRASHES:
                     tracks.fail(db, track.id, self._owner.environment, message)
                 else:
                     tracks.update(db, track.id, crashes=track.crashes + 1)

@@ -1,9 +1,11 @@
 """The worker: take the most urgent track, commit one batch of it, and look again."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 import psutil
 from filelock import FileLock, Timeout
@@ -19,6 +21,11 @@ from keyclips.store.leases import Owner
 from keyclips.store.tracks import SupersededError, Track
 from keyclips.tracks.kind import Kind, RecipeChangedError
 
+if TYPE_CHECKING:
+    from keyclips.jobs.job import Job
+
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Worker:
@@ -27,6 +34,7 @@ class Worker:
     settings: Settings
     owner: Owner
     kinds: Mapping[str, Kind]
+    closing_seconds: ClassVar[float] = 0  # how long it may go on after its last track
 
     def lock(self) -> FileLock:
         """One worker a home, so that cores and memory are spent once. A kill frees it at once."""
@@ -46,22 +54,35 @@ class Worker:
             while track := self.next_track(store):
                 child.pulse()
                 child.report(track.id)
-                self._attempt(store, log, track)
+                self._attempt(store, log, track, partial(self._advance, store, log))
 
-    def _attempt(self, store: Store, log: Log, track: Track) -> None:
+    def _advance(self, store: Store, log: Log, job: "Job") -> None:
+        with closing(job.steps()) as steps:
+            for _ in steps:
+                child.pulse()
+                track = job.track
+                log.step("%s: %d passes and %.2f", _name(track), track.level, track.progress)
+                if (urgent := self.next_track(store)) is None or urgent.id != track.id:
+                    return
+
+    def _attempt(
+        self,
+        store: Store,
+        log: Log,
+        track: Track,
+        use: "Callable[[Job], T]",
+        job: "Job | None" = None,
+    ) -> T | None:
+        """`use` the track's job, which is made unless given. None if the track has failed, was set
+        aside or has moved on."""
         from keyclips.jobs.job import Job, SourceAwayError
 
-        what, job = f"the {track.kind} track of {track.video_id}", None
+        what = _name(track)
         try:
-            job = Job(self.settings, store, self.kinds[track.kind], track)
-            with closing(job.steps()) as steps:
-                for _ in steps:
-                    child.pulse()
-                    log.step("%s: %d passes and %.2f", what, job.track.level, job.track.progress)
-                    if (urgent := self.next_track(store)) is None or urgent.id != track.id:
-                        return
+            job = job or Job(self.settings, store, self.kinds[track.kind], track)
+            return use(job)
         except SupersededError:
-            return
+            pass
         except (SourceAwayError, RecipeChangedError) as error:
             log.step("%s is set aside: %r", what, error)
             with store.write() as db:
@@ -71,12 +92,17 @@ class Worker:
             raise
         except Exception as error:
             if job and not job.source_is_intact:  # the next attempt finds out where it went
-                return
+                return None
             message = str(log.failure(what, error))
             if job:  # another caller may know the video by another copy, and not of this one
                 message = message.replace(str(job.path), "The file")
             with store.write() as db:
                 tracks.fail(db, track.id, self.owner.environment, message)
+        return None
+
+
+def _name(track: Track) -> str:
+    return f"the {track.kind} track of {track.video_id}"
 
 
 def _lower_priority() -> None:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from keyclips.media.info import MediaInfo
 from keyclips.results import Cue
@@ -16,7 +16,6 @@ from keyclips.video import Video
 
 if TYPE_CHECKING:
     from keyclips.store.pictures import Chunk
-    from keyclips.store.reader import Reader
 
 
 class RecipeChangedError(Exception):
@@ -49,6 +48,16 @@ class Context:
     named: bool  # the caller asked for this kind by name
 
 
+class Stored(Protocol):
+    """What a track may read of the index. On a cluster, that is a copy of the little it needs."""
+
+    def chunk(self, track_id: int, number: int) -> "Chunk | None": ...
+
+    def chunk_levels(self, track_id: int) -> dict[int, int]: ...
+
+    def cues(self, track_id: int) -> list[Cue]: ...
+
+
 @dataclass(frozen=True)
 class Work:
     """One pass to make. It resumes at `track.progress`."""
@@ -57,7 +66,7 @@ class Work:
     path: Path
     info: MediaInfo
     settings: Settings
-    stored: "Reader"
+    stored: Stored
     say: Callable[[str], None]  # tells whoever waits what is taking the time
     span: tuple[float, float] = (0, math.inf)  # the seconds to work on; see `Kind.step_seconds`
 
