@@ -8,10 +8,10 @@ _TABLES = ("chunks", "previews", "segments")
 def contents(home):
     """For each video, kind and table, its rows without their ids."""
     found = {}
-    for track, *key, level, outcome in sql(
-        home, "SELECT id, video_id, kind, level, outcome FROM tracks"
+    for track, *key, level, outcome, note in sql(
+        home, "SELECT id, video_id, kind, level, outcome, note FROM tracks"
     ):
-        found[*key, "tracks"] = [(level, outcome)]
+        found[*key, "tracks"] = [(level, outcome, note)]
         for table in _TABLES:
             names = [row[1] for row in sql(home, f"PRAGMA table_info({table})")]
             columns = ", ".join(name for name in names if name not in ("id", "track_id"))

@@ -19,10 +19,11 @@ from keyclips.jobs.ray_data import Nodes, Result, connection
 from keyclips.jobs.worker import Worker
 from keyclips.runtime import child
 from keyclips.runtime.log import Log
+from keyclips.states import Outcome, State
 from keyclips.store import leases, tracks
 from keyclips.store.database import Store
 from keyclips.store.tracks import Track
-from keyclips.tracks import CHAPTERS, SUBTITLES
+from keyclips.tracks import CHAPTERS, PICTURE, SUBTITLES
 
 _AT_HOME = (SUBTITLES, CHAPTERS)  # they need no model, and speech depends on the subtitles
 # A round is one dataset. The next takes in the files and the nodes that have come meanwhile.
@@ -50,7 +51,8 @@ class Writer:
             for batch in part.in_sequence(found):
                 if batch.recipe and self.job.track.recipe not in (None, batch.recipe):
                     raise parts.other_model(part.kind)
-                self.job.commit(batch)
+                is_warned = batch.outcome is self.job.track.outcome is Outcome.PARTIAL
+                self.job.commit(replace(batch, note=None) if is_warned else batch)
                 child.pulse()
             self.written += 1
             if self.job.track.level >= part.level:
@@ -87,6 +89,9 @@ class ClusterWorker(Worker):
         with store.read() as db:
             held = leases.held(db, self.owner)
             found = tracks.by_ids(db, held)
+        # A caller who wants less than `complete` is in a hurry to search, so words can wait.
+        if any(t.kind == PICTURE and held[t.id] < State.COMPLETE.level for t in found):
+            found = [track for track in found if track.kind in (PICTURE, *_AT_HOME)]
         places = {track.video_id: track.id for track in found}
         found.sort(key=lambda track: (places[track.video_id], track.kind not in _AT_HOME))
         return [(track, held[track.id]) for track in found]
