@@ -12,6 +12,7 @@ from keyclips.tracks.kind import Batch, Kind, Spec, Stage, Work
 class Pictures(Kind):
     name = "picture"
     version = 2  # regions and cut-outs
+    step_seconds = 60
     stages = (
         Stage(order=10, weight=0.02, share=0.15),  # to `searchable`
         Stage(order=30, weight=1, share=0.25),  # to `ready`

@@ -45,7 +45,8 @@ def embed(work: Work) -> Generator[Batch]:
     levels = work.stored.chunk_levels(work.track.id)
     level, method = _next_pass(work, tower, straight=on_gpu and work.track.level < 2)
     count = math.ceil(work.info.picture_end / CHUNK_SECONDS)
-    todo = [number for number in range(count) if levels.get(number, 0) < level]
+    numbers = work.steps(CHUNK_SECONDS, work.info.picture_end)
+    todo = [number for number in numbers if levels.get(number, 0) < level]
     if not todo:
         yield Batch(1, level=level, recipe=encoder.recipe)
         return
@@ -73,7 +74,8 @@ def _next_pass(work: Work, tower: ImageTower, *, straight: bool) -> tuple[int, P
     if straight:
         return 3, passes.Survey(end, tower.size, everything=True)
     if work.track.level == 0:
-        return 1, passes.Sparse(end, tower.size, keyframe_times(work.path, work.info, child.pulse))
+        keyframes = keyframe_times(work.path, work.info, child.pulse, work.span)
+        return 1, passes.Sparse(end, tower.size, keyframes)
     if work.track.level == 1:
         return 2, passes.Survey(end, tower.size, everything=False)
     return 3, passes.Rest(end, tower.size)
