@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from threadpoolctl import threadpool_limits
 
 from benchmarks import footage, harness
 from keyclips import Library
@@ -95,7 +96,7 @@ def _batches(home: Path, track: int) -> list[Batch]:
 
 
 def _writer_seconds(source: Path, folder: Path) -> tuple[float, float]:
-    """The processor's time for writing the index of `source` again: commits, and words' vectors."""
+    """The time for writing the index of `source` again: commits, and words' vectors."""
     commits = words = 0.0
     with Library() as library:
         ids = {library.catalog.find(Caller(), str(path)).id for path in folder.iterdir()}
@@ -105,14 +106,14 @@ def _writer_seconds(source: Path, folder: Path) -> tuple[float, float]:
             sent = pickle.dumps(batches := _batches(source, old.id))
             with library.store.write() as db:
                 track = tracks.add(db, old.video_id, old.kind, old.variant, None, old.version)
-            began = time.process_time()
+            began = time.perf_counter()
             job = Job(library.settings, library.store, KINDS[old.kind], track)
             for batch in pickle.loads(sent):
                 job.commit(batch)
-            commits += (middle := time.process_time()) - began
+            commits += (middle := time.perf_counter()) - began
             if batches:
                 job.embed_words()
-            words += time.process_time() - middle
+            words += time.perf_counter() - middle
     return commits, words
 
 
@@ -138,11 +139,12 @@ def main() -> None:
 
     harness.use_home(args.work, "cluster-writer", empty=True)
     os.environ["PYTHON_CPU_COUNT"] = "1"
-    commits, words = _writer_seconds(home, folder)
+    with threadpool_limits(1):
+        commits, words = _writer_seconds(home, folder)
     costs = {
         "commits": commits,
         "commits and words' vectors": commits + words,
-        "its whole process in the run above": ray["worker"],
+        "all of its processor time in the run above": ray["worker"],
     }
     nodes = ray["all"] - ray["worker"]
     rows = [
