@@ -7,6 +7,9 @@ and is encoded once, and an utterance that comes out badly is tried in a languag
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +30,8 @@ _PAUSE_SECONDS = 1.2
 _LONGEST_WORD_SECONDS = 1.0
 _MOST_NEW_TOKENS = 224
 _BEAMS = 5
+_MOST_LANES = 4
+_HINT_TOKENS = 48
 _SURE = 0.75  # the mean probability of an utterance's words from which it is left as it is
 _SHORTEST_RETRY_SECONDS = 1.0
 _MOST_RETRIES = 2
@@ -91,13 +96,34 @@ def _cues(words: Sequence[_Word]) -> list[Cue]:
     return [cue._replace(text=cue.text.strip()) for cue in cues if cue.text.strip()]
 
 
+@dataclass
+class _Window:
+    """Utterances that are encoded together, ready for the decoder."""
+
+    spans: list[Span]
+    padded: list[Span]
+    offsets: Floats  # where each begins in the window, in seconds
+    frames: int
+    encoded: Any
+    language: str
+    tokenizer: Any
+    prompt: list[int]
+    tokens: list[int] = field(default_factory=list)
+
+
 class Transcriber:
     def __init__(self, folder: Path, device: str) -> None:
         from faster_whisper import WhisperModel
 
         kind, _, index = device.partition(":")
+        # On a CPU, a window for each core wastes far less than several cores on one window.
+        self._lanes = min(cores(), _MOST_LANES) if kind == "cpu" else 1
         self._model = WhisperModel(
-            str(folder), device=kind, device_index=int(index or 0), cpu_threads=min(cores(), 8)
+            str(folder),
+            device=kind,
+            device_index=int(index or 0),
+            cpu_threads=min(cores() // self._lanes, 4),
+            num_workers=self._lanes,
         )
 
     def transcribe(
@@ -112,31 +138,31 @@ class Transcriber:
         `around` has the utterances to stay clear of.
         """
         around = [*spans, *around]
-        return _cues(
-            [
-                word
-                for window in windows(spans, around)
-                for word in self._hear(sound, window, around, hints, _MOST_RETRIES)
-            ]
-        )
+        return _cues(self._hear(sound, list(windows(spans, around)), around, hints, _MOST_RETRIES))
 
     def _hear(
-        self, sound: Floats, spans: list[Span], around: list[Span], hints: Hints, retries: int
+        self, sound: Floats, runs: list[list[Span]], around: list[Span], hints: Hints, retries: int
     ) -> list[_Word]:
-        """Whisper takes a window to be in one language. What is in another it leaves out,
-        garbles or translates, so those utterances get a window to themselves."""
-        words, language = self._decode(sound, spans, around, hints)
-        if len(spans) == 1 or not retries:
-            return words
-        doubts = [
-            self._is_doubtful(sound, span, [w for w in words if w.utterance == span], language)
-            for span in spans
-        ]
-        for run in _doubtful_runs(spans, doubts):
-            again = self._hear(sound, run, around, hints, retries - 1)
-            if _worth(again) > _worth([word for word in words if word.utterance in run]):
-                words = [word for word in words if word.utterance not in run] + again
-        return sorted(words, key=lambda word: word.utterance)
+        """Each run of utterances gets a window."""
+
+        def words_of(window: _Window) -> list[_Word]:
+            """Whisper takes a window to be in one language. What is in another it leaves out,
+            garbles or translates, so those utterances get a window to themselves."""
+            words, spans = self._timed_words(window), window.spans
+            if len(spans) == 1 or not retries:
+                return words
+            own = ((span, [word for word in words if word.utterance == span]) for span in spans)
+            doubts = [self._is_doubtful(sound, *pair, window.language) for pair in own]
+            for run in _doubtful_runs(spans, doubts):
+                again = self._hear(sound, [run], around, hints, retries - 1)
+                if _worth(again) > _worth([word for word in words if word.utterance in run]):
+                    words = [word for word in words if word.utterance not in run] + again
+            return sorted(words, key=lambda word: word.utterance)
+
+        with ThreadPoolExecutor(self._lanes) as pool:
+            encoded = list(pool.map(partial(self._encode, sound, around, hints), runs))
+            list(pool.map(self._decode, _batches(encoded, self._lanes)))
+            return [word for words in pool.map(words_of, encoded) for word in words]
 
     def _is_doubtful(
         self, sound: Floats, span: Span, words: list[_Word], language: str
@@ -161,29 +187,68 @@ class Transcriber:
             return {"en": 1}
         return {token[2:-2]: odds for token, odds in self._model.model.detect_language(encoded)[0]}
 
-    def _decode(
-        self, sound: Floats, spans: list[Span], around: list[Span], hints: Hints
-    ) -> tuple[list[_Word], str]:
+    def _encode(
+        self, sound: Floats, around: list[Span], hints: Hints, spans: list[Span]
+    ) -> _Window:
+        from ctranslate2 import StorageView
         from faster_whisper.tokenizer import Tokenizer
 
-        padded = _padded(spans, around)
+        padded, whisper = _padded(spans, around), self._model.model
         pieces = [samples(sound, span) for span in padded]
         features = self._model.feature_extractor(np.concatenate(pieces))[:, :_WINDOW_FRAMES]
         frames = features.shape[1]
-        encoded = self._model.encode(np.pad(features, ((0, 0), (0, _WINDOW_FRAMES - frames))))
+        features = np.pad(features, ((0, 0), (0, _WINDOW_FRAMES - frames)))[None].copy()
+        encoded = whisper.encode(StorageView.from_array(features), to_cpu=True)
         language = next(iter(self._languages(encoded)))
         tokenizer = Tokenizer(
-            self._model.hf_tokenizer, self._model.model.is_multilingual, "transcribe", language
+            self._model.hf_tokenizer, whisper.is_multilingual, "transcribe", language
         )
         # A prompt in English would make Whisper translate other languages.
         terms = hints((spans[0][0] + spans[-1][1]) / 2) if language == "en" else ()
-        tokens = self._tokens(
-            encoded, tokenizer, f"On the screen: {', '.join(terms)}." * bool(terms)
-        )
-        if not tokens:
-            return [], language
-        (aligned,) = self._model.find_alignment(tokenizer, [tokens], encoded, frames)
+        prompt = self._prompt(tokenizer, terms)
         offsets = np.cumsum([0, *map(len, pieces)]) / SAMPLE_RATE
+        return _Window(spans, padded, offsets, frames, encoded, language, tokenizer, prompt)
+
+    def _prompt(self, tokenizer: Any, terms: Sequence[str] = ()) -> list[int]:
+        """A batch needs prompts of one length, so hints are cut or padded with spaces."""
+        texts = (f" On the screen: {', '.join(terms[:n])}." for n in range(len(terms), 0, -1))
+        fitting = (one for one in map(tokenizer.encode, texts) if len(one) <= _HINT_TOKENS)
+        hints: list[int] = next(fitting, [])
+        if hints:
+            hints = tokenizer.encode(" ") * (_HINT_TOKENS - len(hints)) + hints
+        return list(self._model.get_prompt(tokenizer, hints, without_timestamps=True))
+
+    def _decode(self, batch: Sequence[_Window], **options: Any) -> None:
+        """Set their tokens, which stay empty where Whisper hears no speech. If it repeats itself,
+        it gets a second try. Each step reads all the weights, and a batch shares that cost."""
+        from ctranslate2 import StorageView
+
+        encoded = np.concatenate([np.asarray(window.encoded) for window in batch])
+        results = self._model.model.generate(
+            StorageView.from_array(encoded),
+            [window.prompt for window in batch],
+            beam_size=_BEAMS,
+            max_length=min(2 * _MOST_NEW_TOKENS + len(batch[0].prompt), self._model.max_length),
+            return_scores=True,
+            return_no_speech_prob=True,
+            suppress_tokens=[-1],
+            **options,
+        )
+        for window, result in zip(batch, results, strict=True):
+            tokenizer = window.tokenizer
+            tokens = [token for token in result.sequences_ids[0] if token < tokenizer.eot]
+            if not options and _is_looping(tokenizer.decode(tokens)):
+                window.prompt = self._prompt(tokenizer)
+                self._decode([window], repetition_penalty=1.2, no_repeat_ngram_size=6)
+            elif result.no_speech_prob <= 0.6 or result.scores[0] >= -1:
+                window.tokens = tokens
+
+    def _timed_words(self, window: _Window) -> list[_Word]:
+        if not window.tokens:
+            return []
+        (aligned,) = self._model.find_alignment(
+            window.tokenizer, [window.tokens], window.encoded, window.frames
+        )
         words: list[_Word] = []
         for found in aligned:
             text = found["word"]
@@ -191,35 +256,21 @@ class Transcriber:
                 words[-1] = words[-1]._replace(text=words[-1].text + text)
                 continue
             # The alignment stretches a word back over the pause before it; its end is sound.
-            at = int(np.searchsorted(offsets[1:-1], found["end"] - 0.1))
-            first, last = spans[at]
-            end = min(max(found["end"] - offsets[at] + padded[at][0], first), last)
+            at = int(np.searchsorted(window.offsets[1:-1], found["end"] - 0.1))
+            first, last = span = window.spans[at]
+            end = min(max(found["end"] - window.offsets[at] + window.padded[at][0], first), last)
             start = max(end - min(found["end"] - found["start"], _LONGEST_WORD_SECONDS), first)
             words.append(
-                _Word(float(start), float(end), text, found["probability"], language, spans[at])
+                _Word(float(start), float(end), text, found["probability"], window.language, span)
             )
-        return words, language
+        return words
 
-    def _tokens(self, encoded: Any, tokenizer: Any, hints: str) -> list[int]:
-        """Empty where Whisper hears no speech. If it repeats itself, it gets a second try."""
-        for options in ({}, {"repetition_penalty": 1.2, "no_repeat_ngram_size": 6}):
-            prompt = self._model.get_prompt(
-                tokenizer, [], without_timestamps=True, hotwords=None if options else hints
-            )
-            (result,) = self._model.model.generate(
-                encoded,
-                [prompt],
-                beam_size=_BEAMS,
-                max_length=min(2 * _MOST_NEW_TOKENS + len(prompt), self._model.max_length),
-                return_scores=True,
-                return_no_speech_prob=True,
-                suppress_tokens=[-1],
-                **options,
-            )
-            tokens = [token for token in result.sequences_ids[0] if token < tokenizer.eot]
-            if not _is_looping(tokenizer.decode(tokens)):
-                break
-        return [] if result.no_speech_prob > 0.6 and result.scores[0] < -1 else tokens
+
+def _batches(encoded: Sequence[_Window], lanes: int) -> Iterator[list[_Window]]:
+    """A batch for each lane, of the windows whose prompts are equally long."""
+    for length in {len(window.prompt) for window in encoded}:
+        alike = [window for window in encoded if len(window.prompt) == length]
+        yield from (alike[lane::lanes] for lane in range(min(lanes, len(alike))))
 
 
 def _worth(words: Sequence[_Word]) -> float:

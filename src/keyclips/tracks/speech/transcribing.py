@@ -1,4 +1,4 @@
-"""Transcribe a file two minutes at a time."""
+"""Transcribe a file a few minutes at a time."""
 
 from collections.abc import Generator
 from dataclasses import replace
@@ -18,7 +18,7 @@ from keyclips.tracks.speech import subtitled
 from keyclips.tracks.speech.hints import ScreenHints
 from keyclips.tracks.speech.voices import Voice, find_voices
 
-_STEP_SECONDS = 120
+_STEP_SECONDS = 200  # seven or eight windows, which Whisper takes in batches
 _EDGE_SECONDS = 1.5
 _BORDER_SECONDS = 30  # twice the longest utterance, and a little
 _FULL_BYTES_A_SECOND = 2  # over a whole video; a forced track has far less
