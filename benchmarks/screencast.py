@@ -11,7 +11,9 @@ from tokenizers import Tokenizer
 from benchmarks import harness
 from keyclips.media.frames import FrameReader
 from keyclips.media.probe import probe
-from keyclips.models import catalogue, hub
+from keyclips.models import catalogue, hub, screen
+from keyclips.models.catalogue import cores
+from keyclips.models.onnx_session import load_session
 from keyclips.models.screen_scripts import OtherScripts
 from keyclips.results import Cue
 from keyclips.settings import Settings
@@ -36,9 +38,16 @@ def _track(kind: str, video: Path) -> tuple[list[Cue], tuple[str, str, str]]:
     return cues, (kind, f"{time.monotonic() - began:.0f}", f"{time.process_time() - used:.0f}")
 
 
+def _float32_reader() -> LineReader:
+    reader = LineReader(Settings().folder("models"), OtherScripts(20))
+    reader.detector = screen.Detector(load_session(screen.bundled_model("det"), cores()))
+    reader._recogniser = screen.Recogniser(load_session(screen.bundled_model("rec"), cores()))
+    return reader
+
+
 def _recall(video: Path, cues: list[Cue]) -> float:
-    """Against reading whole frames: the words that are there at a second and at the next."""
-    info, reader = probe(video), LineReader(OtherScripts(20))
+    """Against reading whole frames in float32: the words that are there at a second and at the next."""
+    info, reader = probe(video), _float32_reader()
     seconds = range(0, int(info.picture_end) - 1, _CHECKED_EVERY)
     with FrameReader(video, info) as frames:
         seen = []

@@ -1,5 +1,8 @@
 """Real OCR on drawn frames."""
 
+import tempfile
+from pathlib import Path
+
 import av
 import numpy as np
 import pytest
@@ -15,6 +18,8 @@ from keyclips.tracks.screen.reader import LineReader
 from keyclips.tracks.screen.watcher import Watcher
 
 pytestmark = pytest.mark.models
+_folder = tempfile.TemporaryDirectory()
+CONVERTED = Path(_folder.name)
 CREDITS = ["Camera First Unit", "Sound Second Unit", "Editing Cutting Room", "Music Town Band"]
 
 
@@ -35,7 +40,7 @@ def drawn(*texts, font=None):
 
 
 def watch(pictures):
-    watcher, painter = Watcher(LineReader(OtherScripts(30))), Painter(MediaInfo(1), 1)
+    watcher, painter = Watcher(LineReader(CONVERTED, OtherScripts(30))), Painter(MediaInfo(1), 1)
     for time, picture in enumerate(pictures):
         watcher.see(time, Frame(time, av.VideoFrame.from_image(picture), painter))
     return watcher, watcher.cues_until(len(pictures))
@@ -90,7 +95,7 @@ def test_another_scripts_model_is_loaded_with_its_own_characters(tmp_path, monke
     """The bundled network stands in, with a list in which its Latin letters are Arabic ones."""
     model = screen.bundled_model("rec")
     letters = str.maketrans("abc", "\u0627\u0628\u062c")
-    characters = [c.translate(letters) for c in screen.bundled()[1].characters[1:-1]]
+    characters = [c.translate(letters) for c in screen.bundled(CONVERTED)[1].characters[1:-1]]
     (tmp_path / "inference.onnx").write_bytes(model.read_bytes())
     (tmp_path / "inference.yml").write_text(
         yaml.dump({"PostProcess": {"character_dict": characters}})

@@ -113,3 +113,7 @@ def fetch_models(library: Library) -> None:
                 library.retriever.words.embedder(Caller())
             elif role == "speech":
                 speech.open_transcriber(name, settings, progress)
+    if settings.screen_text and extras.is_installed("screen"):
+        from keyclips.models import screen
+
+        screen.bundled(settings.folder("models"))

@@ -17,6 +17,7 @@ _UNSPECIFIED = 2
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _FINE = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _QUICK = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT
+_GRAY = Interpolation.BILINEAR  # with full colour detail, even gray takes three times as long
 
 
 def display_size(frame: VideoFrame, pixel_aspect: float, swapped: bool) -> Size:
@@ -77,7 +78,7 @@ class Painter:
             "rgb48le" if hdr else layout,
             src_colorspace=Colorspace.ITU709 if hd else None,
             src_color_range=frame.color_range,
-            interpolation=_FINE if fine else _QUICK,
+            interpolation=_FINE if fine else _GRAY if layout == "gray" else _QUICK,
             threads=1,
         )
         pixels = scaled.to_ndarray()

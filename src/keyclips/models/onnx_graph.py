@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from keyclips.arrays import Floats
 
@@ -27,6 +27,9 @@ class Graph:
         output = f"n{len(self._nodes)}"
         self._nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
+
+    def add(self, node: NodeProto) -> None:
+        self._nodes.append(node)
 
     def split(self, x: str, count: int) -> list[str]:
         """Equal parts of the last axis."""
@@ -61,6 +64,15 @@ class Graph:
         y = self.op("DynamicQuantizeMatMul", self.op("Div", x, scale), *quantized, domain=FUSED)
         y = self.op("Mul", y, scale)
         return self.op("Add", y, *biases) if biases else y
+
+    def in_place_of(self, model: ModelProto) -> bytes:
+        """The model with these nodes in place of its own. They may use its constants."""
+        graph, used = model.graph, {name for node in self._nodes for name in node.input}
+        constants = [one for one in (*graph.initializer, *self._constants) if one.name in used]
+        graph.CopyFrom(
+            helper.make_graph(self._nodes, graph.name, graph.input, graph.output, constants)
+        )
+        return bytes(model.SerializeToString())
 
     def to_bytes(self, inputs: Shapes, outputs: Shapes) -> bytes:
         """All inputs and outputs are float32."""

@@ -13,14 +13,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnxruntime import InferenceSession
 
 from keyclips.arrays import Floats, Pixels
+from keyclips.models.onnx_session import open_session
 
 _STRIDE = 32  # the detector takes sides that are multiples of this
 _INK, _LEAST_BOX_SCORE, _UNCLIP = 0.3, 0.5, 1.6  # PP-OCR's own settings
 _LEVEL_DEGREES = 3
 _HEIGHT = 48
 _WIDEST = 3200
+_GRAPH_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,7 @@ class Reading:
     gap: float  # the widest stretch in which nothing was recognised, in line heights
 
 
-def _session(model: Path) -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-
-
-def _run(session: Any, picture: NDArray[Any]) -> Floats:
+def _run(session: InferenceSession, picture: NDArray[Any]) -> Floats:
     """Both networks take blue first, from -1 to 1."""
     batch = picture[None, :, :, ::-1].transpose(0, 3, 1, 2).astype(np.float32, order="C")
     output: Floats = session.run(None, {session.get_inputs()[0].name: batch / 127.5 - 1})[0][0]
@@ -56,8 +50,8 @@ def _run(session: Any, picture: NDArray[Any]) -> Floats:
 
 
 class Detector:
-    def __init__(self, model: Path) -> None:
-        self._session = _session(model)
+    def __init__(self, session: InferenceSession) -> None:
+        self._session = session
 
     def find(self, picture: Pixels, scale: float) -> list[Place]:
         """The lines in a picture, which is looked at `scale` times its size."""
@@ -128,9 +122,9 @@ def cut_out(picture: Pixels, place: Place) -> Pixels:
 
 
 class Recogniser:
-    def __init__(self, model: Path, characters: Sequence[str] = ()) -> None:
+    def __init__(self, session: InferenceSession, characters: Sequence[str] = ()) -> None:
         """`characters` is for a model that does not hold its own list."""
-        self._session = _session(model)
+        self._session = session
         stated = self._session.get_modelmeta().custom_metadata_map.get("character", "")
         self.characters = ["", *(characters or stated.splitlines()), " "]
 
@@ -158,7 +152,19 @@ def bundled_model(kind: str) -> Path:
     return max(Path(package.origin).with_name("models").glob(f"*_{kind}_*.onnx"))
 
 
+def _int8_session(model: Path, converted: Path) -> InferenceSession:
+    def build() -> bytes:
+        from keyclips.models import ocr_graph
+
+        return ocr_graph.build(model)
+
+    name = f"{model.stem}-{model.stat().st_size}-{_GRAPH_VERSION}"
+    return open_session(converted / name.replace(".", "_"), build, threads=1)
+
+
 @cache
-def bundled() -> tuple[Detector, Recogniser]:
-    """For Latin, Chinese and Japanese. Several threads may use them at once."""
-    return Detector(bundled_model("det")), Recogniser(bundled_model("rec"))
+def bundled(converted: Path) -> tuple[Detector, Recogniser]:
+    """For Latin, Chinese and Japanese. Several threads may use them at once. `converted` is the
+    folder of converted models."""
+    detector, recogniser = (_int8_session(bundled_model(k), converted) for k in ("det", "rec"))
+    return Detector(detector), Recogniser(recogniser)

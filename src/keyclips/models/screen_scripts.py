@@ -9,6 +9,7 @@ from pathlib import Path
 from keyclips.arrays import Pixels
 from keyclips.errors import ModelError
 from keyclips.models import hub
+from keyclips.models.onnx_session import load_session
 from keyclips.models.screen import Reading, Recogniser
 from keyclips.runtime import child
 
@@ -45,7 +46,7 @@ def _load(folder: Path) -> Recogniser:
 
     model, config = (folder / name for name in FILES)
     characters = yaml.safe_load(config.read_bytes())["PostProcess"]["character_dict"]
-    return Recogniser(model, [*map(str, characters)])
+    return Recogniser(load_session(model, threads=1), [*map(str, characters)])
 
 
 class OtherScripts:

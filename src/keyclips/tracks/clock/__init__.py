@@ -26,7 +26,7 @@ class BurntInClock(Kind):
     def run(self, work: Work) -> Generator[Batch]:
         from keyclips.tracks.clock.reading import read_clock
 
-        if readings := read_clock(work.path, work.info):
+        if readings := read_clock(work.path, work.info, work.settings.folder("models")):
             yield Batch(1, blobs={0: json.dumps(readings).encode()})
         else:
             yield Batch(1, outcome=Outcome.EMPTY, note="none on the picture")

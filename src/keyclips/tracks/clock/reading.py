@@ -36,9 +36,9 @@ def _pictures(
             yield frame.seconds, frame.rgb((info.width, info.height))
 
 
-def _lines(picture: Pixels) -> Iterator[tuple[Box, str]]:
+def _lines(picture: Pixels, converted: Path) -> Iterator[tuple[Box, str]]:
     """The lines of text in the two bands."""
-    detector, recogniser = screen.bundled()
+    detector, recogniser = screen.bundled(converted)
     height, width = picture.shape[:2]
     rows = max(round(height * _BAND), 1)
     for offset in (0, height - rows):
@@ -51,14 +51,14 @@ def _lines(picture: Pixels) -> Iterator[tuple[Box, str]]:
                 yield (left, top + offset, right, bottom + offset), text
 
 
-def _locate(path: Path, info: MediaInfo) -> list[Box]:
+def _locate(path: Path, info: MediaInfo, converted: Path) -> list[Box]:
     """The boxes of the date and the time, which may be one."""
     has_a_part = False
     for share in (*_LOOKS, *_MORE_LOOKS):
         if share in _MORE_LOOKS and not has_a_part:
             break
         for _, picture in _pictures(path, info, [share * info.picture_end]):
-            lines = list(_lines(picture))
+            lines = list(_lines(picture, converted))
             timed = [line for line in lines if dates.TIME_ON_SCREEN.search(line[1])]
             dated = [line for line in lines if dates.DATE_ON_SCREEN.search(line[1])]
             has_a_part |= bool(timed) or any(re.search(r"20\d\d", text) for _, text in dated)
@@ -69,8 +69,8 @@ def _locate(path: Path, info: MediaInfo) -> list[Box]:
     return []
 
 
-def _text(picture: Pixels, boxes: Sequence[Box]) -> str:
-    recogniser, texts = screen.bundled()[1], []
+def _text(picture: Pixels, boxes: Sequence[Box], converted: Path) -> str:
+    recogniser, texts = screen.bundled(converted)[1], []
     for left, top, right, bottom in boxes:
         margin = (bottom - top) // 2  # other digits may be wider
         line = picture[top:bottom, max(left - margin, 0) : right + margin]
@@ -92,10 +92,11 @@ def _best_fits(texts: dict[float, str]) -> list[tuple[list[list[Knot]], float]]:
     return [fit for fit in fits if len(fit[0]) == fewest]
 
 
-def read_clock(path: Path, info: MediaInfo) -> list[list[list[Knot]]]:
-    """For each way in which the date can be read, its runs. Empty if no clock can be trusted."""
+def read_clock(path: Path, info: MediaInfo, converted: Path) -> list[list[list[Knot]]]:
+    """For each way in which the date can be read, its runs. Empty if no clock can be trusted.
+    `converted` is the folder of converted models."""
     with child.computing():
-        boxes = _locate(path, info)
+        boxes = _locate(path, info, converted)
     if not boxes:
         return []
     end = info.picture_end
@@ -106,7 +107,7 @@ def read_clock(path: Path, info: MediaInfo) -> list[list[list[Knot]]]:
     while wanted and len(tried) < 200 + end / _SECONDS_A_READING:
         tried |= wanted
         for seconds, picture in _pictures(path, info, wanted):
-            texts[seconds] = texts.get(seconds) or _text(picture, boxes)
+            texts[seconds] = texts.get(seconds) or _text(picture, boxes, converted)
         fits = _best_fits(texts)
         if len({text for text in texts.values() if dates.TIME_ON_SCREEN.search(text)}) < 3:
             return []  # a date that stands still is no clock

@@ -1,7 +1,10 @@
 """Read each line once: a line that looks like an earlier one, anywhere on screen, has its text."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -12,10 +15,11 @@ from keyclips.models.screen_scripts import OtherScripts, letters_in
 
 _LEAST_SCORE = 0.8  # textures come out as a few characters with low scores
 _SURE_SCORE, _SHORT_SCORE = 0.9, 0.95
-_WIDEST_GAP = 1.5
-_REMEMBERED = 1500
+_WIDEST_GAP, _WIDEST_ICON = 1.5, 2.5  # in line heights
+_REMEMBERED, _COMPARED = 1500, 6
 _SAME_PIXELS = 0.2  # of the contrast: the largest difference between two pictures of one line
-_LEAST_CONTRAST, _LEAST_HEIGHT, _LEAST_SQUARES = 70, 12, 1.8  # of a line that should be legible
+_LEAST_CONTRAST, _LEAST_HEIGHT, _LEAST_SQUARES = 70, 15, 1.8  # of a line that should be legible
+_TALLEST = 0.4  # of the picture: the detector can take a row of trees for a line
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,13 @@ class _Look:
         rim = self.margin + self.height // 8
         return self.gray[rim:-rim, self.margin : -self.margin]
 
+    @cached_property
+    def outline(self) -> list[float]:
+        """A few mean levels along the line, by which the likeliest matches are tried first."""
+        import cv2
+
+        return list(cv2.resize(self.core, (16, 1), interpolation=cv2.INTER_AREA)[0].tolist())
+
     def is_within(self, other: "_Look") -> bool:
         import cv2
 
@@ -81,22 +92,25 @@ def _is_worth_keeping(reading: Reading) -> bool:
 class LineReader:
     """One for a video. Several threads may use it at once."""
 
-    def __init__(self, others: OtherScripts) -> None:
-        self.detector, self._recogniser = screen.bundled()
+    def __init__(self, converted: Path, others: OtherScripts) -> None:
+        self.detector, self._recogniser = screen.bundled(converted)
         self._others = others
         self._seen: deque[tuple[_Look, Text | None]] = deque(maxlen=_REMEMBERED)
 
     def read(self, picture: Pixels, line: Place) -> Text | None:
         """None where there is no text after all."""
         look = _Look.of(line, picture)
-        for other, reading in reversed(self._seen.copy()):
-            if look.could_be(other) and look.is_within(other) and other.is_within(look):
+        alike = [seen for seen in self._seen.copy() if look.could_be(seen[0])]
+        alike.sort(key=lambda seen: math.dist(seen[0].outline, look.outline))
+        for other, reading in alike[:_COMPARED]:
+            if look.is_within(other) and other.is_within(look):
                 return reading
-        reading = self._recognise(screen.cut_out(picture, line), line, look)
+        is_scenery = look.height > _TALLEST * len(picture)
+        reading = self._recognise(screen.cut_out(picture, line), line, look, is_scenery)
         self._seen.append((look, reading))
         return reading
 
-    def _recognise(self, pixels: Pixels, line: Place, look: _Look) -> Text | None:
+    def _recognise(self, pixels: Pixels, line: Place, look: _Look, is_scenery: bool) -> Text | None:
         # Another script comes first, since Russian for Moscow would also pass as `MOCKBA`.
         if other := self._others.in_latest(pixels):
             return Text(other.text, other.score)
@@ -105,8 +119,9 @@ class LineReader:
         greek = letters_in("GREEK", reading.text) > 2
         # A pointer over a short word is enough to bring its score a little under the limit.
         garbled = reading.score < _LEAST_SCORE - 0.1 * (len(reading.text) < 12)
-        failed = greek or garbled or reading.gap > _WIDEST_GAP
-        if failed and _is_legible(pixels, line, look, reading.gap):
+        widest = _WIDEST_ICON if reading.score >= _SHORT_SCORE else _WIDEST_GAP
+        failed = greek or garbled or reading.gap > widest
+        if failed and not is_scenery and _is_legible(pixels, line, look, reading.gap):
             if other := self._others.in_any(pixels, _LEAST_SCORE):
                 return Text(other.text, other.score)
             sure = reading.score >= _SURE_SCORE and sum(map(str.isalnum, reading.text)) >= 4

@@ -52,7 +52,7 @@ def read(work: Work) -> Generator[Batch]:
     count = min(cores(), _MOST_LANES, len(steps))
     with child.computing():
         scripts = OtherScripts(work.settings.stall_seconds)
-        lines = LineReader(scripts)
+        lines = LineReader(work.settings.folder("models"), scripts)
     lanes = [partial(_watch_steps, work, steps[lane::count], lines) for lane in range(count)]
     warned = work.track.outcome is Outcome.PARTIAL
     with closing(in_turn(lanes)) as finished:

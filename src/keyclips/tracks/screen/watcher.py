@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 import numpy as np
 
@@ -50,6 +51,7 @@ class _View:
     scrolls: dict[Shift, Flags]
 
 
+@lru_cache(maxsize=1024)
 def _core(box: Box) -> Area:
     """The pixels of a line's letters. The detector's boxes are generous."""
     left, top, right, bottom = box
@@ -64,8 +66,9 @@ def _cells(area: Area) -> Area:
 
 
 def _overlap(first: Box, second: Box) -> bool:
-    pairs = zip(_core(first), _core(second), strict=True)
-    return all(one.start < other.stop and other.start < one.stop for one, other in pairs)
+    (rows, columns), (other_rows, other_columns) = _core(first), _core(second)
+    level = rows.start < other_rows.stop and other_rows.start < rows.stop
+    return bool(level and columns.start < other_columns.stop and other_columns.start < columns.stop)
 
 
 def _regions(fresh: Flags, ink: Flags) -> list[Area]:

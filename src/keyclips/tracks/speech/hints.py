@@ -4,13 +4,16 @@ One frame is read for each stretch, and not the screen track, for which speech w
 """
 
 import re
+import threading
 from collections import Counter
 from collections.abc import Iterable
 
+from cachetools import cached
+
 from keyclips import extras
-from keyclips.media.frames import FrameReader
 from keyclips.media.images import shrunk
 from keyclips.runtime import child
+from keyclips.tracks.frames import open_frames
 from keyclips.tracks.kind import Work
 
 _STRETCH_SECONDS = 60
@@ -34,24 +37,26 @@ class ScreenHints:
         self._work = work
         usable = work.info.has_picture and work.settings.screen_text
         self._usable = usable and extras.installed()["screen"]
-        self._known: dict[int, list[str]] = {}  # the lines of each stretch
+        self._lines = cached({}, condition=threading.Condition())(self._read_lines)
 
     def at(self, seconds: float) -> list[str]:
+        """Several threads may call it at once."""
         stretch = int(seconds // _STRETCH_SECONDS)
-        if self._usable and stretch not in self._known:
-            self._known[stretch] = self._lines(min(seconds, self._work.info.picture_end))
         # A speaker goes on about what was shown a minute ago.
-        return terms([*self._known.get(stretch, []), *self._known.get(stretch - 1, [])])
+        stretches = [own for own in (stretch, stretch - 1) if own >= 0 and self._usable]
+        return terms(line for own in stretches for line in self._lines(own))
 
-    def _lines(self, seconds: float) -> list[str]:
+    def _read_lines(self, stretch: int) -> list[str]:
         """The longest lines of one frame. A sign or a caption alone is no sign of the topic."""
         from keyclips.models import screen
 
-        with FrameReader(self._work.path, self._work.info, child.pulse) as reader:
-            if not (frame := next(reader.frames_at([seconds]))):
+        start = stretch * _STRETCH_SECONDS
+        middle = (start + min(start + _STRETCH_SECONDS, self._work.info.picture_end)) // 2
+        with open_frames(self._work, child.pulse, threads=1) as reader:
+            if not (frame := next(reader.frames_at([middle]))):
                 return []
             picture = frame.rgb(shrunk(frame.size, _SIDE))
-        detector, recogniser = screen.bundled()
+        detector, recogniser = screen.bundled(self._work.settings.folder("models"))
         places = detector.find(picture, min(_DETECTOR_SIDE / max(picture.shape), 1))
         lines = [screen.cut_out(picture, place) for place in places]
         lines = [line for line in lines if line.shape[1] >= 3 * line.shape[0]]
