@@ -43,7 +43,7 @@ def index(network, folder, *options, **variables):
 def is_working(node):
     for process in psutil.Process(node.pid).children(recursive=True):
         with suppress(psutil.Error):
-            if "keyclips-part" in process.cmdline():
+            if "keyclips-indexer" in process.cmdline():
                 return True
     return False
 

@@ -225,7 +225,7 @@ class _Actor:
         self._node = next(_name(node) for node in ray.nodes() if node["NodeID"] == here)
         self._device = "auto" if actors.on_gpu else "cpu"
         self._problem = check()  # the node may have joined after the others were checked
-        self._pool = Pool("part", 1, idle_seconds=86400)
+        self._pool = Pool("indexer", 1, idle_seconds=86400)
 
     def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
         results = {index: self._result(part) for index, part in pickle.loads(row["parts"]).items()}
