@@ -102,4 +102,4 @@ def test_another_scripts_model_is_loaded_with_its_own_characters(tmp_path, monke
     )
     monkeypatch.setattr(screen_scripts, "MODELS", {"ARABIC": str(tmp_path)})
     line = np.asarray(drawn(("125 cab", 8, 4)))[:40, :120]
-    assert OtherScripts(30).in_any(line, 0.8).text == "bac 125".translate(letters)
+    assert OtherScripts(30).in_any(line, 0.8)[1].text == "bac 125".translate(letters)

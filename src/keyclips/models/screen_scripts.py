@@ -56,7 +56,6 @@ class OtherScripts:
         self._stall_seconds = stall_seconds
         self._lock = threading.Lock()
         self._recognisers: dict[str, Recogniser | None] = {}
-        self._latest: str | None = None
         self.unavailable = False  # a download has failed, so no more are tried
 
     def _folder(self, name: str) -> Path | None:
@@ -83,15 +82,12 @@ class OtherScripts:
             replace(reading, text=_logical_order(reading.text)) if script == "ARABIC" else reading
         )
 
-    def in_latest(self, line: Pixels) -> Reading | None:
-        """The line in the script that this video was last found to use, if it is in that."""
-        reading = self._read(self._latest, line) if self._latest else None
+    def if_in(self, script: str, line: Pixels) -> Reading | None:
+        """The line, if it is certainly in that script."""
+        reading = self._read(script, line)
         return reading if reading and reading.score >= _CERTAIN else None
 
-    def in_any(self, line: Pixels, least_score: float) -> Reading | None:
+    def in_any(self, line: Pixels, least_score: float) -> tuple[str, Reading] | None:
         readings = [(script, self._read(script, line)) for script in MODELS]
         good = [(script, r) for script, r in readings if r and r.score >= least_score]
-        if not good:
-            return None
-        self._latest, best = max(good, key=lambda pair: pair[1].score - pair[1].gap / 10)
-        return best
+        return max(good, key=lambda pair: pair[1].score - pair[1].gap / 10, default=None)

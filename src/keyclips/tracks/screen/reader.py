@@ -90,17 +90,16 @@ def _is_worth_keeping(reading: Reading) -> bool:
 
 
 class LineReader:
-    """One for a video. Several threads may use it at once."""
-
     def __init__(self, converted: Path, others: OtherScripts) -> None:
         self.detector, self._recogniser = screen.bundled(converted)
         self._others = others
         self._seen: deque[tuple[_Look, Text | None]] = deque(maxlen=_REMEMBERED)
+        self._script: str | None = None  # the other script that was last met
 
     def read(self, picture: Pixels, line: Place) -> Text | None:
         """None where there is no text after all."""
         look = _Look.of(line, picture)
-        alike = [seen for seen in self._seen.copy() if look.could_be(seen[0])]
+        alike = [seen for seen in self._seen if look.could_be(seen[0])]
         alike.sort(key=lambda seen: math.dist(seen[0].outline, look.outline))
         for other, reading in alike[:_COMPARED]:
             if look.is_within(other) and other.is_within(look):
@@ -112,7 +111,7 @@ class LineReader:
 
     def _recognise(self, pixels: Pixels, line: Place, look: _Look, is_scenery: bool) -> Text | None:
         # Another script comes first, since Russian for Moscow would also pass as `MOCKBA`.
-        if other := self._others.in_latest(pixels):
+        if self._script and (other := self._others.if_in(self._script, pixels)):
             return Text(other.text, other.score)
         reading = self._recogniser.read(pixels)
         # The bundled model passes over letters that it lacks, Greek ones with accents among them.
@@ -122,7 +121,8 @@ class LineReader:
         widest = _WIDEST_ICON if reading.score >= _SHORT_SCORE else _WIDEST_GAP
         failed = greek or garbled or reading.gap > widest
         if failed and not is_scenery and _is_legible(pixels, line, look, reading.gap):
-            if other := self._others.in_any(pixels, _LEAST_SCORE):
+            if found := self._others.in_any(pixels, _LEAST_SCORE):
+                self._script, other = found
                 return Text(other.text, other.score)
             sure = reading.score >= _SURE_SCORE and sum(map(str.isalnum, reading.text)) >= 4
             return Text(reading.text if sure else "", reading.score, unread=True)

@@ -8,6 +8,7 @@ from functools import partial
 
 from keyclips.clock import format_time
 from keyclips.media.picture import Frame
+from keyclips.models import screen
 from keyclips.models.catalogue import cores
 from keyclips.models.screen_scripts import OtherScripts
 from keyclips.runtime import child
@@ -23,9 +24,10 @@ _MOST_LANES = 6
 
 
 def _watch_steps(
-    work: Work, steps: Sequence[int], lines: LineReader, pulse: Callable[[], None]
+    work: Work, steps: Sequence[int], scripts: OtherScripts, pulse: Callable[[], None]
 ) -> Iterator[tuple[float, Watcher]]:
-    """Where each step ends, and what it showed. A step starts afresh, one second early."""
+    """Where each step ends, and what it showed. A step starts afresh, one second early, so its
+    text does not depend on which lane or machine takes it."""
     spans = [
         (step * _STEP_SECONDS, min((step + 1) * _STEP_SECONDS, work.info.picture_end))
         for step in steps
@@ -35,7 +37,7 @@ def _watch_steps(
         frames = reader.frames_at(sorted({time for plan in plans for time in plan}))
         latest: tuple[int, Frame | None] = (-1, None)
         for (_, end), plan in zip(spans, plans, strict=True):
-            watcher = Watcher(lines)
+            watcher = Watcher(LineReader(work.settings.folder("models"), scripts))
             for time in plan:
                 latest = latest if latest[0] == time else (time, next(frames))
                 if frame := latest[1]:
@@ -51,9 +53,9 @@ def read(work: Work) -> Generator[Batch]:
     # These small networks gain little from threads of their own, so each core takes a step.
     count = min(cores(), _MOST_LANES, len(steps))
     with child.computing():
-        scripts = OtherScripts(work.settings.stall_seconds)
-        lines = LineReader(work.settings.folder("models"), scripts)
-    lanes = [partial(_watch_steps, work, steps[lane::count], lines) for lane in range(count)]
+        screen.bundled(work.settings.folder("models"))
+    scripts = OtherScripts(work.settings.stall_seconds)
+    lanes = [partial(_watch_steps, work, steps[lane::count], scripts) for lane in range(count)]
     warned = work.track.outcome is Outcome.PARTIAL
     with closing(in_turn(lanes)) as finished:
         for done, watcher in finished:
