@@ -9,8 +9,9 @@ from keyclips.arrays import Floats
 _TOUCHING_SECONDS = 2.0
 _SHORTEST_SECONDS = 1.0  # samples are a second apart, so nothing shorter can be told
 _FALL = 0.7  # of confidence, by which a moment's edges may lie below its peak
+_CONTRAST = 0.55  # the same, as a share of the rise to the best
 # Of the way from the usual confidence to the best: where an occurrence peaks, and where it ends.
-_PEAK_SHARE, _EDGE_SHARE = 0.72, 0.45
+_PEAK_SHARE, _EDGE_SHARE = 0.8, 0.33
 _HIDDEN_SECONDS = 3.5  # a thing that is out of sight for less has not left
 _LEAST_RISE = 2.5  # something that is always in view does not rise, and must not be chopped up
 
@@ -63,7 +64,7 @@ def best_moments(
     against the video's own spread, however small.
     """
     rise = float(confidence.max() - np.median(confidence))
-    fall = min(_FALL, max((1 - _EDGE_SHARE) * rise, 0.02)) if by_contrast else _FALL
+    fall = min(_FALL, max(_CONTRAST * rise, 0.02)) if by_contrast else _FALL
     left = confidence.astype(float)
     joined = np.append(times[1:] - ends[:-1] < _TOUCHING_SECONDS, False)
     moments: list[Stretch] = []
