@@ -14,7 +14,8 @@ from benchmarks import footage, harness
 from benchmarks.footage import Json, Labelled, is_right
 from benchmarks.harness import percent
 
-_MOST_DENIED, _MOST_CLAIMED = 0.05, 0.03  # of things that are there, and of those that are not
+# The bounds of `none` and `strong`, as shares of the things that are there and of those that are not.
+_NONE, _STRONG = (0.05, 0.55), (0.65, 0.03)
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,11 @@ def _ranking(asked: Sequence[Asked], videos: Sequence[Labelled]) -> None:
 
 
 def _refitted(asked: Sequence[Asked], one: Asked) -> str:
-    """`match` with both thresholds set on the other videos alone, to just meet the two bounds."""
+    """`match` with both thresholds set on the other videos alone, each midway between its bounds."""
     others = [other for other in asked if other.video is not one.video]
     present, absent = ([a.confidence for a in _of(others, k)] for k in ("present", "absent"))
-    weak, strong = np.quantile(present, _MOST_DENIED), np.quantile(absent, 1 - _MOST_CLAIMED)
+    weak = (np.quantile(present, _NONE[0]) + np.quantile(absent, _NONE[1])) / 2
+    strong = (np.quantile(present, 1 - _STRONG[0]) + np.quantile(absent, 1 - _STRONG[1])) / 2
     return "none" if one.confidence < weak else "strong" if one.confidence >= strong else "weak"
 
 

@@ -21,7 +21,6 @@ _GAP = 3
 _PAPER, _INK, _ACCENT = (24, 24, 27), (255, 255, 255), (255, 204, 51)
 _PREVIEW_PIXELS, _TILE_PIXELS = 640 * 360, 288 * 162
 _PREVIEW_BYTES = 19_000  # with the vectors, this holds an hour of any footage under 150 MB
-_CLOSE_SHARE = 0.4  # of a frame's mean side
 _EXAMPLE_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
 
 
@@ -45,12 +44,6 @@ def box_around(centre: Floats, sides: Floats) -> Box:
     corner = np.clip(centre - sides / 2, 0, 1 - sides)
     left, top, right, bottom = np.append(corner, np.minimum(corner + sides, 1)).tolist()
     return left, top, right, bottom
-
-
-def square_around(box: Floats, size: Size) -> Box:
-    """A square for a closer look at the middle of `box`, in a frame of that size."""
-    side = min(_CLOSE_SHARE, 2 * float((box[2:] - box[:2]).max())) * math.sqrt(size[0] * size[1])
-    return box_around((box[:2] + box[2:]) / 2, side / np.array(size))
 
 
 def part_of(picture: Pixels | Image.Image, box: Box, size: Size) -> Pixels:

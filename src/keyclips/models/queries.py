@@ -35,6 +35,9 @@ class Scale(NamedTuple):
     begins: float
     strong: float
 
+    def raised(self, by: float) -> "Scale":
+        return Scale(self.begins + by, self.strong + by)
+
     def _knots(self) -> tuple[Floats, Floats]:
         """However narrow the weak band, confidence moves slowly outside it."""
         far = 1000 * max(self.strong - self.begins, _LEAST_UNIT)
@@ -63,7 +66,6 @@ class Query:
     for_regions: Floats
     for_crops: Floats
     scale: Scale
-    plainness: float = 0  # its cosine to an average text: about 0.9 for one common noun
     about_the_whole: bool = False
     is_question: bool = False
     is_example: bool = False
@@ -132,7 +134,6 @@ def for_search(encoder: Encoder, query: str, options: Sequence[str] = ()) -> Que
 def _debiased(encoder: Encoder, vectors: Floats, as_typed: Floats | None = None) -> Query:
     bland, whole = prepare(encoder)
     as_typed = vectors if as_typed is None else as_typed
-    plainness = float(max(vectors[0] @ unit(bland), as_typed[0] @ unit(bland)))
     like_a_summary = (whole @ as_typed[0]).max() >= max(_LIKE_THOSE, as_typed[0] @ unit(bland))
     about_the_whole = encoder.measured and bool(like_a_summary)
     both = (vectors + as_typed) / 2 - _BLAND_SHARE * bland
@@ -141,7 +142,6 @@ def _debiased(encoder: Encoder, vectors: Floats, as_typed: Floats | None = None)
         both,
         both,
         _CLIP_SCALE if encoder.family == "clip" else _SIGLIP_SCALE,
-        0 if about_the_whole else plainness,
         about_the_whole,
     )
 

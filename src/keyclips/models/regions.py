@@ -23,6 +23,7 @@ def _windows(side: int, stride: int) -> list[tuple[int, int, int, int]]:
 # Stored region vectors follow this order, so a change needs a new version of the picture track.
 BOXES: Floats = np.array([*_windows(GRID, 1), *_windows(6, 4), *_windows(4, 2)]) / GRID
 SMALL = slice(10, None)
+_NEIGHBOURS = np.abs(BOXES[SMALL, None] - BOXES[SMALL]).max(axis=2) < 0.2
 
 
 def patch_masks(grid: int) -> Flags:
@@ -62,8 +63,8 @@ def most_like(box: Box) -> int:
 
 def around(boxes: Floats, wanted: Flags) -> Floats:
     """For each row of `wanted`, the least box that holds those of the `boxes`."""
-    starts = np.where(wanted[..., None], boxes[:, :2], 1).min(axis=1)
-    return np.hstack([starts, np.where(wanted[..., None], boxes[:, 2:], 0).max(axis=1)])
+    starts = [np.where(wanted, side, 1).min(axis=1) for side in boxes.T[:2]]
+    return np.stack([*starts, *(np.where(wanted, side, 0).max(axis=1) for side in boxes.T[2:])], 1)
 
 
 def extent(scores: Floats) -> Floats:
@@ -79,7 +80,6 @@ def focus(scores: Floats) -> Floats:
     """For each row of the boxes' scores, a small box on the middle of the match: the best one,
     moved towards its neighbours as far as they score nearly as well."""
     small, boxes = scores[:, SMALL], BOXES[SMALL]
-    neighbours = np.abs(boxes[:, None] - boxes).max(axis=2) < 0.2
     weights = np.exp((small - small.max(axis=1, keepdims=True)) / _SHARPNESS)
-    weights *= neighbours[small.argmax(axis=1)]
+    weights *= _NEIGHBOURS[small.argmax(axis=1)]
     return np.asarray(weights @ boxes / weights.sum(axis=1, keepdims=True))

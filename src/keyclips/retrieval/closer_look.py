@@ -1,16 +1,19 @@
 """Cut the best few candidates out of their previews, and embed each by itself.
 
 A region's vector is pooled from a few patches. Enlarged to fill the encoder's picture, the same
-place is seen in far more detail. Previews are used because seeking in the source can take a tenth
-of a second for each candidate, and the source may be away.
+place is seen in far more detail. Where the leaders are then close, a second, wider look shows each
+in its surroundings. Previews are used because seeking in the source can take a tenth of a second
+for each candidate, and the source may be away.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
-from keyclips.arrays import Box, Flags, Floats, Pixels, unit
+from keyclips.arrays import Box, Flags, Floats, Pixels
 from keyclips.media import images
 from keyclips.models import regions
 from keyclips.models.encoder import ImageTower
@@ -20,18 +23,20 @@ from keyclips.store import pictures
 from keyclips.store.database import Database
 
 _MOST_LOOKS = 10
-_HOPELESS = 0.05  # this far below the most promising candidate
+_HOPELESS, _HOPELESS_AMONG_MANY = 0.03, 0.05  # this far below the most promising sample
+_MOST_SECOND_LOOKS, _CLOSE_RACE = 4, 0.02
+_NARROW, _WIDE = 0.4, 0.68  # the sides of the two looks, as shares of the frame's mean side
+_MOST_CONTENDERS = 3000
 _APART_SECONDS = 3.5
-_SAME_VIEW, _SEEN_BEFORE = 0.85, 0.015  # a cosine, and what each look at such a frame takes off
-_SHARE = 0.5  # of the final score
+_ALIKE, _SEEN_BEFORE = 0.8, 0.04  # a cosine, and what each look at the very same thing takes off
+# Of the score. The best of a whole library owes more to luck, which a look does not share.
+_SHARE, _SHARE_AMONG_MANY, _SECOND_SHARE = 1 / 2, 2 / 3, 1 / 3
 _MOST_DOUBT = 0.03  # a crop can miss its thing, so it may score only this far below its region
 
 
-@dataclass(frozen=True)
-class _Candidate:
+class _Place(NamedTuple):
     track_id: int
     sample: int
-    promise: float
 
 
 def _stands_for(scored: Scored, sample: int) -> Flags:
@@ -42,72 +47,112 @@ def _stands_for(scored: Scored, sample: int) -> Flags:
     return np.asarray(near & (line.shots == line.shots[sample]) | same)
 
 
-def _candidates(scored: Mapping[int, Scored]) -> list[_Candidate]:
-    promises = {key: own.promise for key, own in scored.items() if own.promise is not None}
-    left = {key: own - 1e-4 * ~scored[key].timeline.embedded for key, own in promises.items()}
-    found: list[_Candidate] = []
-    while left and len(found) < _MOST_LOOKS:
-        key = max(left, key=lambda key: left[key].max())
-        sample = int(left[key].argmax())
-        promise = float(promises[key][sample]) if np.isfinite(left[key][sample]) else -np.inf
-        if found and promise < found[0].promise - _HOPELESS:
-            break
-        found.append(_Candidate(key, sample, promise))
-        left[key][_stands_for(scored[key], sample)] = -np.inf
-        # Many recordings of one view must not take every look from the other videos.
-        frame = unit(scored[key].timeline.vectors_of([sample]))[0]
-        for other in left if len(left) > 1 else ():
-            left[other] -= _SEEN_BEFORE * (scored[other].timeline.relevance(frame) > _SAME_VIEW)
+def _candidates(scored: Mapping[int, Scored], bars: Mapping[int, float]) -> list[_Place]:
+    hopeless = _HOPELESS if len(scored) == 1 else _HOPELESS_AMONG_MANY
+    each = [
+        own.leads.promise - bars[key] - 1e-4 * ~own.timeline.embedded
+        for key, own in scored.items()
+        if own.leads
+    ]
+    promise, counts = np.concatenate(each), [len(own) for own in each]
+    best = np.argsort(-promise, kind="stable")[:_MOST_CONTENDERS]
+    best = np.sort(best[promise[best] >= promise[best[0]] - hopeless])
+    left, keys = promise[best], np.repeat(list(scored), counts)[best]
+    samples = np.concatenate([np.arange(count) for count in counts])[best]
+    things = np.concatenate(
+        [scored[key].things(samples[keys == key]) for key in dict.fromkeys(keys.tolist())]
+    )
+    found: list[_Place] = []
+    while len(found) < _MOST_LOOKS and np.isfinite(left.max()):
+        at = left.argmax()
+        found.append(place := _Place(int(keys[at]), int(samples[at])))
+        # One thing that is in many recordings must not take every look.
+        likeness = np.maximum(things @ things[at] - _ALIKE, 0) / (1 - _ALIKE)
+        own = keys == keys[at]
+        left -= _SEEN_BEFORE * likeness * ~own
+        covered = _stands_for(scored[place.track_id], place.sample)
+        left[own] = np.where(covered[samples[own]], -np.inf, left[own])
     return found
 
 
-def _crop(jpeg: bytes, box: Floats, region: Box | None, size: tuple[int, int]) -> Pixels:
+def _crop(jpeg: bytes, box: Floats, side: float, region: Box | None, size: images.Size) -> Pixels:
+    """A square around the middle of `box`. A very small box gets a smaller one."""
     preview = images.from_jpeg(jpeg)
-    square = images.square_around(box, preview.size)
+    side *= min(2 * float((box[2:] - box[:2]).max()) / _NARROW, 1)
+    sides = side * np.sqrt(np.prod(preview.size)) / preview.size
+    square = images.box_around((box[:2] + box[2:]) / 2, sides)
     left, top, right, bottom = regions.clipped(np.array(square), region).tolist()
     return images.part_of(preview, (left, top, right, bottom), size)
 
 
-def _revised(scored: Scored, seen: Mapping[int, float], region: Box | None) -> dict[int, float]:
-    """By sample, what the look adds to its score."""
-    assert scored.settled is not None
-    gains = {}
-    for sample, score in seen.items():
-        gain = max(score, scored.settled[sample]) - scored.scores[sample]
-        # Region vectors are coloured by the rest of the frame. Only a crop keeps to the region.
-        gains[sample] = min(gain, _SHARE * gain) if region else _SHARE * max(gain, -_MOST_DOUBT)
-    return gains
+def _gain(scored: Scored, sample: int, seen: float, share: float, region: Box | None) -> float:
+    """What the first look adds to its sample's score."""
+    assert scored.leads
+    gain = float(max(seen, scored.leads.settled[sample]) - scored.scores[sample])
+    # Region vectors are coloured by the rest of the frame. Only a crop keeps to the region.
+    return min(gain, share * gain) if region else share * max(gain, -_MOST_DOUBT)
+
+
+def _revised(scored: Scored, gains: dict[int, float], usual: float, ceiling: float) -> Scored:
+    """What was not looked at is taken to fare as the candidates did, but it cannot win."""
+    scores = np.minimum(scored.scores + usual, ceiling - 1e-4)
+    for sample, gain in reversed(gains.items()):
+        near = _stands_for(scored, sample)
+        scores[near] = np.minimum(scored.scores[near], scored.scores[sample] - 1e-5) + gain
+    for sample, gain in gains.items():
+        scores[sample] = scored.scores[sample] + gain
+    return replace(scored, scores=scores)
 
 
 def look(
-    db: Database, tower: ImageTower, scored: Mapping[int, Scored], query: Query, region: Box | None
+    db: Database,
+    tower: ImageTower,
+    scored: Mapping[int, Scored],
+    bars: Mapping[int, float],
+    query: Query,
+    region: Box | None,
 ) -> dict[int, Scored]:
-    """The same tracks, by id, with their scores revised."""
-    assert tower.size
-    crops = {}
-    for candidate in _candidates(scored):
-        own = scored[candidate.track_id]
-        preview = pictures.preview(db, candidate.track_id, own.timeline.times[candidate.sample])
-        if preview and own.focus is not None:
-            crops[candidate] = _crop(preview[1], own.focus[candidate.sample], region, tower.size)
-    if not crops:
-        return dict(scored)
-    seen: dict[int, dict[int, float]] = {candidate.track_id: {} for candidate in crops}
-    for candidate, vectors in zip(crops, tower.encode(list(crops.values())), strict=True):
-        seen[candidate.track_id][candidate.sample] = float((vectors @ query.for_crops.T).max())
-    gains = {key: _revised(scored[key], own, region) for key, own in seen.items()}
-    best = max(scored[key].scores[at] + gain for key in gains for at, gain in gains[key].items())
-    # What was not looked at is taken to fare as the candidates did, but it cannot win.
-    usual = min(float(np.median([gain for own in gains.values() for gain in own.values()])), 0)
+    """The same tracks, by id, with their scores revised. Each competes against its own bar."""
 
-    revised = dict(scored)
-    for key, own in scored.items():
-        if own.promise is not None:
-            scores = np.minimum(own.scores + usual, best - 1e-4)
-            for sample, gain in reversed(gains.get(key, {}).items()):
-                near = _stands_for(own, sample)
-                scores[near] = np.minimum(own.scores[near], own.scores[sample] - 1e-5) + gain
-            for sample, gain in gains.get(key, {}).items():
-                scores[sample] = own.scores[sample] + gain
-            revised[key] = replace(own, scores=scores)
+    def seen(places: Sequence[_Place], side: float) -> dict[_Place, Floats]:
+        """The scores of each crop's regions, the whole crop first."""
+        size, crops = tower.size, {}
+        for place in places:
+            own = scored[place.track_id]
+            preview = pictures.preview(db, place.track_id, own.timeline.times[place.sample])
+            if preview and own.leads and size:
+                crops[place] = _crop(preview[1], own.leads.focus[place.sample], side, region, size)
+        vectors = tower.encode(list(crops.values())) if crops else ()
+        return {p: (v @ query.for_crops.T).max(axis=1) for p, v in zip(crops, vectors, strict=True)}
+
+    def score(place: _Place) -> float:
+        return float(scored[place.track_id].scores[place.sample]) + gains[place]
+
+    def margin(place: _Place) -> float:
+        return score(place) - bars[place.track_id]
+
+    detailed = {key: own for key, own in scored.items() if own.leads}
+    share = _SHARE if len(detailed) == 1 else _SHARE_AMONG_MANY
+    first = seen(_candidates(detailed, bars), _NARROW) if detailed else {}
+    gains = {
+        p: _gain(scored[p.track_id], p.sample, scores.max(), share, region)
+        for p, scores in first.items()
+    }
+    if not gains:
+        return dict(scored)
+    usual = min(float(np.median(list(gains.values()))), 0)
+
+    leaders = sorted(gains, key=margin, reverse=True)[:_MOST_SECOND_LOOKS]
+    leaders = [place for place in leaders if margin(place) >= margin(leaders[0]) - _CLOSE_RACE]
+    if len(leaders) > 1:
+        # Only they get this look, so it decides between them and leaves their mean alone.
+        wide = seen(leaders, _WIDE)
+        second = {place: float(s[0] + s.max()) / 2 - score(place) for place, s in wide.items()}
+        for place, gain in second.items():
+            gains[place] += _SECOND_SHARE * (gain - fmean(second.values()))
+
+    best, revised = max(map(margin, gains)), dict(scored)
+    for key, own in detailed.items():
+        own_gains = {place.sample: gain for place, gain in gains.items() if place.track_id == key}
+        revised[key] = _revised(own, own_gains, usual, best + bars[key])
     return revised

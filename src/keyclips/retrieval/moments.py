@@ -1,5 +1,6 @@
 """The best moments across videos, as `search_videos` returns them."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -56,6 +57,11 @@ def _moments_in(found: Relevance, search: Search) -> list[tuple[float, Moment]]:
     return moments
 
 
+def _best_confidence(found: Relevance) -> float:
+    seen = [float(found.pictures.confidence.max())] if found.pictures else []
+    return max([*seen, *(hit.confidence for hit in found.hits)], default=-math.inf)
+
+
 def _caveats(scope: Sequence[VideoTracks], search: Search) -> list[str]:
     counted = Counter(note for own in scope for note in status.caveats(own, search.sources))
     notes = [
@@ -84,8 +90,9 @@ def find(
     verdict = judge(search, found)
     notes = _caveats(scope, search) + remarks(search, found, verdict)
     notes += dict.fromkeys(note for own in found for note in own.notes)
+    leading = sorted(found, key=_best_confidence, reverse=True)[: search.limit]
     ranked = sorted(
-        (pair for own in found for pair in _moments_in(own, search)),
+        (pair for own in leading for pair in _moments_in(own, search)),
         key=lambda pair: -pair[0],
     )
     # Once something matches, the rest would only be noise. If nothing does, show the nearest.

@@ -29,13 +29,11 @@ def _scored(
     db: Database, track_id: int, numbers: list[int], own: Pictures, query: Query, search: Search
 ) -> Scored:
     line = own.timeline.within(search.ranges) if search.ranges else own.timeline
-    read = {
-        number: regions.products(query.for_regions)
+    read = (
+        (number, regions)
         for number in numbers
         if number in own.rows and (regions := stored.load_regions(db, track_id, number))
-    }
-    if not read:
-        return pictures.by_frames(own, line, query)
+    )
     return pictures.by_regions(own, line, query, read, search.region)
 
 
@@ -52,7 +50,9 @@ def curves(
         return {}
     # A sketch does not say where in the frame a thing is, so a region needs a longer list.
     most = shortlist.MOST_CHUNKS * (3 if search.region else 1)
-    chosen = shortlist.best_chunks(sketches, query.for_regions, search.ranges, most)
+    # Each step ranks as the result will: by how far a score passes the bar of its own video.
+    bars = {key: thresholds.to_stand_out(query, own).strong for key, own in sketches.items()}
+    chosen = shortlist.best_chunks(sketches, bars, query.for_regions, search.ranges, most)
     scored = {}
     for track_id in dict.fromkeys([*whole, *chosen]):
         numbers, own = chosen.get(track_id, []), whole.get(track_id)
@@ -63,7 +63,7 @@ def curves(
             scored[track_id] = _scored(db, track_id, numbers, own, query, search)
     if encoder.measured:
         # On the CPU even beside a GPU: ten crops take less time than starting one.
-        scored = closer_look.look(db, encoder.images("cpu"), scored, query, search.region)
+        scored = closer_look.look(db, encoder.images("cpu"), scored, bars, query, search.region)
 
     found = {}
     for track_id, one in scored.items():
@@ -74,7 +74,7 @@ def curves(
             confidence,
             scale,
             one.boxes,
-            has_regions=one.scene is not None,
+            has_regions=one.leads is not None,
             about_the_whole=query.about_the_whole,
         )
     return found

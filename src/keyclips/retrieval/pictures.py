@@ -1,18 +1,20 @@
 """Score a video's stored pictures against a query: whole frames, their regions, and cut-outs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from keyclips.arrays import Box, Floats, Ints
+from keyclips.arrays import Box, Floats, Ints, unit
 from keyclips.models import regions
 from keyclips.models.queries import Query
 from keyclips.selection.timeline import Timeline
+from keyclips.store.codes import Regions
 from keyclips.store.pictures import Chunk
 
 _WHOLE_SHARE = 0.3  # of a sample's score; the rest is its best region's
 _USUAL_SHARE = 0.5
+_LASTING_SAMPLES = 7
 _SHARED_CUT_OUT = 0.003  # the frame that was cut outranks the others that it stands for
 
 
@@ -57,17 +59,37 @@ class Pictures:
 
 
 @dataclass(frozen=True)
+class Leads:
+    """What a closer look and the thresholds need to know of each sample."""
+
+    promise: Floats  # how much a closer look may find
+    focus: Floats  # the box to look at
+    settled: Floats  # the score of what was embedded by itself, and needs no look
+    lasting: Floats  # the score that holds for several seconds around it
+    best_regions: Regions  # one for each of the timeline's vectors
+
+
+@dataclass(frozen=True)
 class Scored:
     """Every array has one entry for each sample of the timeline."""
 
     timeline: Timeline
     scores: Floats
     boxes: Floats  # where in the frame the score comes from
-    # The rest is None for a track without regions.
-    promise: Floats | None = None  # how much a closer look may find
-    focus: Floats | None = None  # the box to look at
-    settled: Floats | None = None  # the score of what was embedded by itself, and needs no look
-    scene: Floats | None = None  # the mean of the regions' scores
+    leads: Leads | None = None  # None for a track without regions
+
+    def things(self, samples: Ints) -> Floats:
+        """The vector of each sample's best region."""
+        assert self.leads
+        best = Regions(self.leads.best_regions.records[self.timeline.rows[samples]])
+        return unit(best.vectors(self.timeline.vectors_of(samples))[:, 1])
+
+
+def _lasting(scores: Floats) -> Floats:
+    """The median of the samples around each, which are mirrored at the ends."""
+    reach, count = _LASTING_SAMPLES // 2, len(scores)
+    places = (np.arange(count)[:, None] + np.arange(-reach, reach + 1)) % (2 * count)
+    return np.sort(np.append(scores, scores[::-1])[places])[:, reach]
 
 
 def _best_cut_outs(
@@ -99,24 +121,29 @@ def by_regions(
     pictures: Pictures,
     line: Timeline,
     query: Query,
-    read: Mapping[int, Floats],
+    read: Iterable[tuple[int, Regions]],
     region: Box | None,
 ) -> Scored:
-    """`read` has `Regions.products` for some chunks. The others count as whole frames."""
+    """`read` has the regions of some chunks, by number. The others count as whole frames."""
     frames = line.vectors @ query.for_regions.T
     parts = np.repeat(frames.max(axis=1, keepdims=True), len(regions.BOXES), axis=1)
-    is_read = np.zeros(len(frames), bool)
-    for number, added in read.items():
+    allowed = regions.within(region)
+    is_read, best_regions = np.zeros(len(frames), bool), Regions.none(*line.vectors.shape)
+    for number, stored in read:
         rows = pictures.rows[number]  # a chunk may have grown since these were counted
-        parts[rows, 1:] = (frames[rows, None] + added[: rows.stop - rows.start]).max(axis=2)
+        own = Regions(stored.records[: rows.stop - rows.start])
+        parts[rows, 1:] = (frames[rows, None] + own.products(query.for_regions)).max(axis=2)
+        places = np.where(allowed[1:], parts[rows, 1:], -np.inf).argmax(axis=1)
+        best_regions.records[rows] = np.take_along_axis(own.records, places[:, None], axis=1)
         is_read[rows] = True
     parts, is_read = parts[line.rows], is_read[line.rows]
-    allowed = regions.within(region)
+    if not is_read.any():
+        return by_frames(pictures, line, query)
     scene, best = parts[:, allowed].mean(axis=1), parts[:, allowed].max(axis=1)
     whole = parts[:, 0] if allowed[0] else (scene + best) / 2
 
     # A part of the view that always looks a little like the query should not get every look.
-    usual = _USUAL_SHARE * np.median(parts[is_read] if is_read.any() else parts, axis=0)
+    usual = _USUAL_SHARE * np.median(parts[is_read], axis=0)
     unusual = np.where(allowed, parts - (usual - usual[allowed].mean()), -np.inf)
     cut, cut_boxes = _best_cut_outs(pictures, line, query.for_crops, region)
     boxes, focus = (
@@ -128,4 +155,5 @@ def by_regions(
         for top in (best, unusual.max(axis=1))
     )
     settled = np.maximum(cut, whole if allowed[0] else -np.inf)
-    return Scored(line, scores, boxes, promise, focus, settled, scene)
+    leads = Leads(promise, focus, settled, _lasting(scores), best_regions)
+    return Scored(line, scores, boxes, leads)

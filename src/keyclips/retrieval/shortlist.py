@@ -18,9 +18,13 @@ _HEAD_START, _OF_EACH = 0.04, 2
 
 
 def best_chunks(
-    sketches: Mapping[int, Sketches], queries: Floats, ranges: Sequence[Range] | None, most: int
+    sketches: Mapping[int, Sketches],
+    bars: Mapping[int, float],
+    queries: Floats,
+    ranges: Sequence[Range] | None,
+    most: int,
 ) -> dict[int, list[int]]:
-    """By track id, the numbers of the `most` chunks that score best, in order."""
+    """By track id, the numbers of the `most` chunks that score best against their track's bar."""
     track_ids = np.repeat(list(sketches), [len(own.numbers) for own in sketches.values()])
     numbers = np.concatenate([own.numbers for own in sketches.values()])
     wanted = np.arange(len(numbers))
@@ -29,14 +33,14 @@ def best_chunks(
         touched = [(starts < end + 1) & (starts + CHUNK_SECONDS > start) for start, end in ranges]
         wanted = np.flatnonzero(np.any(touched, axis=0))
 
-    def rough_scores(own: Sketches) -> Floats:
-        scores = own.best_scores(queries)
+    def rough_scores(track_id: int) -> Floats:
+        scores = sketches[track_id].best_scores(queries) - bars[track_id]
         scores[np.argsort(-scores)[:_OF_EACH]] += _HEAD_START
         return scores
 
     if len(wanted) > most:
         with ThreadPoolExecutor(min(cores(), 4)) as pool:
-            rough = np.concatenate([*pool.map(rough_scores, sketches.values())])
+            rough = np.concatenate([*pool.map(rough_scores, sketches)])
         wanted = np.sort(wanted[np.argsort(-rough[wanted], kind="stable")[:most]])
     chosen = defaultdict(list)
     for track_id, number in zip(track_ids[wanted].tolist(), numbers[wanted].tolist(), strict=True):

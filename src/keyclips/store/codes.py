@@ -20,7 +20,8 @@ _SKETCH_ROWS = 56  # 1.5 GB for 1,000 hours
 
 def _even(vectors: Floats) -> Floats:
     """Two values share a byte."""
-    return np.pad(vectors.astype(np.float32), ((0, 0), (0, vectors.shape[1] % 2)))
+    wide = np.asarray(vectors, np.float32)
+    return np.pad(wide, ((0, 0), (0, 1))) if wide.shape[1] % 2 else wide
 
 
 def _quantize(rest: Floats) -> tuple[Floats, Pixels]:
@@ -72,6 +73,11 @@ class Regions:
 
     def __add__(self, later: "Regions") -> "Regions":
         return Regions(np.concatenate([self.records, later.records]))
+
+    @classmethod
+    def none(cls, frames: int, dimensions: int) -> "Regions":
+        """One region for each frame, which adds nothing to it."""
+        return cls(np.zeros((frames, 1), _record(dimensions)))
 
     def products(self, queries: Floats) -> Floats:
         """Shape (frames, regions, queries)."""
