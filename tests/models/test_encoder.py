@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 import keyclips
 from examples.sample_video import SCENES, photograph
-from keyclips.models import queries, regions
+from keyclips.models import patch_reuse, queries, regions
 from keyclips.models.encoder import Encoder
 from keyclips.models.encoder_torch import TorchImages, TorchTexts
 from keyclips.settings import Settings
@@ -25,7 +26,23 @@ def test_int8_towers_agree_with_transformers_in_float32(encoder):
     assert (texts @ exact[:, 0].T).argmax(axis=1).tolist() == [0, 1, 2, 3, 4]
 
 
-def test_a_vector_does_not_depend_on_its_batch(encoder):
+def test_a_small_change_is_embedded_from_its_own_patches_and_still_shows(encoder):
+    before, after = PICTURES[0], PICTURES[0].copy()
+    after[150:198, 20:68] = np.asarray(Image.fromarray(PICTURES[3]).resize((48, 48)))
+    (group,) = patch_reuse.groups(np.stack([patches_of(before), patches_of(after)]))
+    assert group.followers[1].sum() == 16
+    first, reused = encoder.images().encode([before, after])
+    (whole,) = encoder.images().encode([after])
+    assert (reused * whole).sum(axis=1).mean() > 0.98
+    cat = queries.for_search(encoder, "a cat").for_regions[0]
+    assert (reused @ cat).max() - (first @ cat).max() > 0.05
+
+
+def patches_of(picture):
+    return picture.reshape(14, 16, 14, 48).swapaxes(1, 2).reshape(196, 768)
+
+
+def test_a_vector_does_not_depend_on_unlike_pictures_in_its_batch(encoder):
     assert np.array_equal(
         encoder.images().encode(PICTURES[:3])[2], encoder.images().encode(PICTURES[2:3])[0]
     )

@@ -1,9 +1,9 @@
 """The default SigLIP2 checkpoint on a CPU, through ONNX Runtime and without torch."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import onnxruntime
@@ -11,11 +11,14 @@ from safetensors import safe_open
 from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
-from keyclips.arrays import Floats, Pixels, unit
+from keyclips.arrays import Flags, Floats, Pixels, unit
+from keyclips.models import patch_reuse
 from keyclips.models.catalogue import cores
 from keyclips.models.onnx_session import open_session
+from keyclips.models.patch_reuse import Group
 
-_GRAPH_VERSIONS = {"image": 2, "text": 1}
+_GRAPH_VERSIONS = {"image": 3, "text": 1}
+_GROUPS_AT_ONCE = 8
 
 
 def _session(
@@ -30,21 +33,58 @@ def _session(
 
 
 class Int8Images:
-    """One picture a run and one run a core: the fastest layout, and a vector never depends on
-    which other pictures shared its batch."""
+    """One picture a run and one run a core, which is the fastest layout."""
 
     size: tuple[int, int] | None = (224, 224)
 
     def __init__(self, folder: Path, cache: Path) -> None:
         self._session = _session(folder, cache, "image", threads=1)
+        self._states = [one.name for one in self._session.get_inputs()[3:]]
+        self._pooled = self._session.get_outputs()[0].name
         self._pool = ThreadPoolExecutor(min(cores(), 16))
 
     def encode(self, pictures: Sequence[Pixels]) -> Floats:
-        return unit(np.stack(list(self._pool.map(self._encode_one, pictures))))
+        """A picture that is nearly an earlier one of the same call costs less."""
+        patches = np.reshape(pictures, (-1, 14, 16, 14, 48)).swapaxes(2, 3).reshape(-1, 196, 768)
+        vectors: dict[int, Floats] = {}
 
-    def _encode_one(self, picture: Pixels) -> Floats:
-        patches = picture.reshape(14, 16, 14, 48).swapaxes(1, 2).reshape(1, 196, 768)
-        return np.asarray(self._session.run(None, {"x": patches.astype(np.float32)})[0][0])
+        def whole(group: Group) -> list[Floats]:
+            everything = np.ones(patches.shape[1], bool)
+            wanted = None if group.followers else [self._pooled]
+            vectors[group.reference], *states = self._run(
+                wanted, patches[group.reference], everything, []
+            )
+            return states
+
+        def follow(number: int, changed: Flags, states: Future[list[Floats]]) -> None:
+            (vectors[number],) = self._run(
+                [self._pooled], patches[number], changed, states.result()
+            )
+
+        # A few groups at a time, since the states of each take 16 MB.
+        groups = patch_reuse.groups(patches)
+        runs: list[Future[Any]] = []
+        for first in range(0, len(groups), _GROUPS_AT_ONCE):
+            some = groups[first : first + _GROUPS_AT_ONCE]
+            begun = [(group, self._pool.submit(whole, group)) for group in some]
+            for group, states in begun:
+                runs += [self._pool.submit(follow, *one, states) for one in group.followers.items()]
+                runs += [] if group.followers else [states]
+        for run in runs:
+            run.result()
+        return unit(np.concatenate([vectors[number] for number in range(len(patches))]))
+
+    def _run(
+        self, wanted: list[str] | None, patches: Pixels, given: Flags, states: Sequence[Floats]
+    ) -> list[Floats]:
+        inputs = {
+            "x": patches[None, given].astype(np.float32),
+            "given": np.flatnonzero(given),
+            "kept": np.flatnonzero(~given),
+        }
+        states = states or [np.zeros((1, 1, 768), np.float32)] * len(self._states)
+        inputs |= dict(zip(self._states, states, strict=True))
+        return list(self._session.run(wanted, inputs))
 
 
 def _tokenizer(folder: Path) -> Callable[[str], list[int]]:

@@ -1,6 +1,6 @@
 """Write an ONNX graph one operator at a time, with int8 matrix products."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -74,12 +74,14 @@ class Graph:
         )
         return bytes(model.SerializeToString())
 
-    def to_bytes(self, inputs: Shapes, outputs: Shapes) -> bytes:
-        """All inputs and outputs are float32."""
+    def to_bytes(self, inputs: Shapes, outputs: Shapes, integers: Container[str] = ()) -> bytes:
+        """Inputs and outputs are float32, but for those named in `integers`."""
 
         def declared(shapes: Shapes) -> list[ValueInfoProto]:
             return [
-                helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+                helper.make_tensor_value_info(
+                    name, TensorProto.INT64 if name in integers else TensorProto.FLOAT, shape
+                )
                 for name, shape in shapes.items()
             ]
 

@@ -6,6 +6,7 @@ The tests hold the result to transformers' float32 output.
 """
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +15,7 @@ from safetensors import safe_open
 
 from keyclips.arrays import Floats
 from keyclips.models import regions
-from keyclips.models.onnx_graph import FUSED, Graph
+from keyclips.models.onnx_graph import FUSED, Graph, Shapes
 
 LAYERS, HEADS, WIDTH, PATCH, PATCHES, TOKENS = 12, 12, 768, 16, 196, 64
 
@@ -24,6 +25,7 @@ class _Graph(Graph):
         super().__init__()
         self._file = safe_open(weights, "np")
         self._tower = tower
+        self.states: list[str] = []  # the keys and values of the given tokens, layer by layer
 
     def tensor(self, name: str) -> Floats:
         return np.asarray(self._file.get_tensor(f"{self._tower}.{name}"), np.float32)
@@ -39,7 +41,7 @@ class _Graph(Graph):
     def norm(self, x: str, name: str) -> str:
         return self.op("LayerNormalization", x, *self.layer(name), epsilon=1e-6)
 
-    def linear(self, x: str, weight: Floats, bias: Floats) -> str:
+    def linear(self, x: str, weight: Floats, bias: Floats | str) -> str:
         return self.op("Add", self.op("MatMul", x, weight.T.copy()), bias)
 
     def attention(self, query: str | Floats, key: str, value: str, *rest: str | Floats) -> str:
@@ -50,13 +52,20 @@ class _Graph(Graph):
     def gelu(self, x: str) -> str:
         return self.op("FastGelu", x, domain=FUSED)
 
-    def blocks(self, x: str) -> str:
+    def with_kept(self, state: str) -> str:
+        """Joined by the same state of an earlier picture, at the patches named in `kept`."""
+        earlier = self.op("Gather", f"state{len(self.states)}", "kept", axis=1)
+        self.states.append(state)
+        return self.op("Concat", state, earlier, axis=1)
+
+    def blocks(self, x: str, join: Callable[[str], str] = lambda state: state) -> str:
         for number in range(LAYERS):
             at = f"encoder.layers.{number}"
             stacked = self.layer(*(f"{at}.self_attn.{part}_proj" for part in "qkv"))
             qkv = self.int8_linear(self.norm(x, f"{at}.layer_norm1"), *stacked, per_token=True)
-            parts = self.split(qkv, 3)
-            y = self.int8_linear(self.attention(*parts), *self.layer(f"{at}.self_attn.out_proj"))
+            query, key, value = self.split(qkv, 3)
+            y = self.attention(query, join(key), join(value))
+            y = self.int8_linear(y, *self.layer(f"{at}.self_attn.out_proj"))
             x = self.op("Add", x, y)
             y = self.norm(x, f"{at}.layer_norm2")
             y = self.gelu(self.int8_linear(y, *self.layer(f"{at}.mlp.fc1"), per_token=True))
@@ -65,38 +74,55 @@ class _Graph(Graph):
         return x
 
 
-def _patch_tokens(g: _Graph) -> str:
-    """Input: one picture's patches, each as rows of RGB values from 0 to 255."""
+def _patch_embedding(g: _Graph) -> tuple[Floats, Floats]:
+    """A weight for patches that are rows of RGB values from 0 to 255, and a bias for each place."""
     weight, bias = g.layer("embeddings.patch_embedding")
     weight = weight.transpose(0, 2, 3, 1).reshape(WIDTH, -1)
     # The processor's x / 127.5 - 1 is folded into the first layer.
     bias = bias - weight.sum(axis=1) + g.tensor("embeddings.position_embedding.weight")
-    return g.norm(g.blocks(g.linear("x", weight / 127.5, bias)), "post_layernorm")
+    return weight / 127.5, bias
 
 
 def build_patch_tower(weights: Path, tower: str, patches: int) -> bytes:
     """A vector for each patch, as a vision-language model takes them."""
     g = _Graph(weights, tower)
-    tokens = _patch_tokens(g)
+    tokens = g.norm(g.blocks(g.linear("x", *_patch_embedding(g))), "post_layernorm")
     return g.to_bytes({"x": [1, patches, PATCH * PATCH * 3]}, {tokens: [1, patches, WIDTH]})
 
 
 def _image_tower(weights: Path) -> bytes:
-    """A vector for each of `regions.BOXES`."""
+    """A vector for each of `regions.BOXES`, and then the states of the given patches.
+
+    `x` has the patches whose numbers are in `given`. Those in `kept` are taken from the `state`
+    inputs, which an earlier run on a whole picture gave.
+    """
     g = _Graph(weights, "vision_model")
-    x = _patch_tokens(g)
+    weight, bias = _patch_embedding(g)
+    x = g.linear("x", weight, g.op("Gather", bias, "given"))
+    x = g.norm(g.blocks(x, g.with_kept), "post_layernorm")
     wq, wk, wv = np.split(g.tensor("head.attention.in_proj_weight"), 3)
     bq, bk, bv = np.split(g.tensor("head.attention.in_proj_bias"), 3)
-    key, value = g.int8_linear(x, wk, bk, per_token=True), g.int8_linear(x, wv, bv, per_token=True)
+    key = g.with_kept(g.int8_linear(x, wk, bk, per_token=True))
+    value = g.with_kept(g.int8_linear(x, wv, bv, per_token=True))
     masks = regions.patch_masks(math.isqrt(PATCHES))
     probes = np.repeat(g.tensor("head.probe") @ wq.T + bq, len(masks), axis=1)
-    outside = np.where(masks, 0, -1e4).astype(np.float32)[None, None]
+    order = g.op("Concat", "given", "kept", axis=0)
+    outside = g.op("Gather", np.where(masks, 0, -1e4).astype(np.float32)[None, None], order, axis=3)
     x = g.attention(probes, key, value, "", "", outside)  # no projection bias, no padding mask
     x = g.int8_linear(x, *g.layer("head.attention.out_proj"), per_token=True)
     y = g.int8_linear(g.norm(x, "head.layernorm"), *g.layer("head.mlp.fc1"), per_token=True)
     y = g.int8_linear(g.gelu(y), *g.layer("head.mlp.fc2"), per_token=True, signless=True)
-    pooled = {g.op("Add", x, y): [1, len(masks), WIDTH]}
-    return g.to_bytes({"x": [1, PATCHES, PATCH * PATCH * 3]}, pooled)
+    inputs: Shapes = {
+        "x": [1, "given", PATCH * PATCH * 3],
+        "given": ["given"],
+        "kept": ["kept"],
+        **{f"state{number}": [1, "earlier", WIDTH] for number in range(len(g.states))},
+    }
+    outputs: Shapes = {
+        g.op("Add", x, y): [1, len(masks), WIDTH],
+        **{state: [1, "given", WIDTH] for state in g.states},
+    }
+    return g.to_bytes(inputs, outputs, integers=("given", "kept"))
 
 
 def _text_tower(weights: Path) -> bytes:
