@@ -31,11 +31,12 @@ def test_a_small_change_is_embedded_from_its_own_patches_and_still_shows(encoder
     after[150:198, 20:68] = np.asarray(Image.fromarray(PICTURES[3]).resize((48, 48)))
     (group,) = patch_reuse.groups(np.stack([patches_of(before), patches_of(after)]))
     assert group.followers[1].sum() == 16
-    first, reused = encoder.images().encode([before, after])
+    first, reused, repeated = encoder.images().encode([before, after, before])
     (whole,) = encoder.images().encode([after])
-    assert (reused * whole).sum(axis=1).mean() > 0.98
+    assert (repeated * first).sum(axis=1).min() > 0.995
     cat = queries.for_search(encoder, "a cat").for_regions[0]
-    assert (reused @ cat).max() - (first @ cat).max() > 0.05
+    without, with_reuse, in_full = ((vectors @ cat).max() for vectors in (first, reused, whole))
+    assert with_reuse - without > 0.9 * (in_full - without) > 0.05
 
 
 def patches_of(picture):
