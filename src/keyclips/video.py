@@ -53,6 +53,11 @@ class Video:
         )
 
     @property
+    def is_hashed(self) -> bool:
+        """A large file is known by a sample until it has become searchable."""
+        return self.extent is None or self.extent.data is not None
+
+    @property
     def files(self) -> tuple[Path, ...]:
         """Where indexing can read it. The worker checks a touched file before it does."""
         return self.intact or self.growing or self.touched

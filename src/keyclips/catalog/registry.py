@@ -11,7 +11,17 @@ from keyclips.catalog.access import Access
 from keyclips.catalog.paths import require_file
 from keyclips.errors import ForgottenError, SourceError
 from keyclips.jobs import growth
-from keyclips.media.identity import Content, has_grown, read_content, size_in, stamp
+from keyclips.jobs.hashes import record_hash
+from keyclips.media.identity import (
+    Content,
+    Extent,
+    has_grown,
+    is_same_file,
+    read_content,
+    sample_content,
+    size_in,
+    stamp,
+)
 from keyclips.media.info import PROBE_VERSION, MediaInfo
 from keyclips.runtime.caller import Caller
 from keyclips.runtime.decoder import Decoder
@@ -20,6 +30,8 @@ from keyclips.store import videos
 from keyclips.store.database import Database, Store
 from keyclips.store.videos import Location
 from keyclips.video import Video
+
+HASHED_AT_ONCE_BYTES = 256 << 20  # a larger file is searchable first, and hashed afterwards
 
 
 class Registry:
@@ -45,7 +57,7 @@ class Registry:
     def add_file(self, caller: Caller, path: Path, url: str | None = None) -> Video:
         """The caller's right to read `path` has been checked. Any caller may read a download."""
         place = Location(str(path), require_file(path), caller.trusted or bool(url), url)
-        video, content = self.at(caller, path), None
+        video, content, unproven = self.at(caller, path), None, None
         if video and path in video.intact:
             old = next(old for old in video.locations if old.path == place.path)
             if old.trusted >= place.trusted and url in (None, old.url) and not video.needs_probe:
@@ -54,17 +66,15 @@ class Registry:
             place = replace(place, stamp=old.stamp)
         else:
             info = self.probe(caller, path)
-            content = read_content(
-                path,
-                size_in(place.stamp),
-                lambda done: caller.report(f"reading {path.name}: {done:.0%}"),
-                info.data_start,
-                video.extent if video and path in video.growing else None,
-            )
+            content, unproven = self._identify(caller, video, place, info)
             if (now := stamp(path)) != place.stamp and not has_grown(place.stamp, now):
                 raise SourceError(f"{path} is being rewritten. Ask again when it is finished.")
         with self._store.write() as db:
-            video_id = _id_of(db, video, path, info, content)
+            if unproven and _was_renamed(unproven, place):
+                videos.keep_only(db, unproven.id, [place.path])
+            elif unproven:
+                videos.clear(db, unproven.id, keeping=place.path)
+            video_id = unproven.id if unproven else _id_of(db, video, path, info, content)
             videos.remember(db, video_id, asdict(info), PROBE_VERSION, place)
             if content:
                 videos.set_content(db, video_id, content.digest, asdict(content.extent))
@@ -73,11 +83,50 @@ class Registry:
         assert video
         return video
 
+    def _identify(
+        self, caller: Caller, known: Video | None, place: Location, info: MediaInfo
+    ) -> tuple[Content, Video | None]:
+        """The content at a place, and the video that it probably is, if nothing can prove that
+        because the file grew, moved or was touched before it was hashed. Such a video keeps its
+        id and, unless it was only renamed, starts again."""
+        path, size = Path(place.path), size_in(place.stamp)
+
+        def read(path: Path, earlier: Extent | None = None) -> Content:
+            def report(done: float) -> None:
+                caller.report(f"reading {path.name}: {done:.0%}")
+
+            return read_content(path, size, report, info.data_start, earlier)
+
+        if known and path in known.growing:
+            return read(path, known.extent), None if known.is_hashed else known
+        if size <= HASHED_AT_ONCE_BYTES:
+            return read(path), None
+        sample = sample_content(path, size, info.data_start)
+        with self._store.read() as db:
+            alike = [Video.of(stored) for stored in videos.of_size(db, size)]
+        alike = [v for v in alike if not v.extent or v.extent.tail == sample.extent.tail]
+        if not any(other.is_hashed or other.intact for other in alike):
+            return sample, next((other for other in alike if _was_there(other, place)), None)
+        for other in (other for other in alike if other.intact and not other.is_hashed):
+            content = read(other.path)  # the new file may be a copy of it
+            with self._store.write() as db:
+                record_hash(db, other, content)
+        return read(path), None
+
     def add_url(self, caller: Caller, url: str) -> Video:
         with downloads.exclusively(self._settings, caller, url):
             if (video := self.at(caller, url)) and video.intact:
                 return video
             return self.add_file(caller, downloads.fetch(self._settings, caller, url), url)
+
+
+def _was_renamed(video: Video, place: Location) -> bool:
+    gone = (old for old in video.locations if old.stamp and not stamp(old.path))
+    return any(is_same_file(old.stamp, place.stamp) for old in gone)
+
+
+def _was_there(video: Video, place: Location) -> bool:
+    return _was_renamed(video, place) or any(old.path == place.path for old in video.locations)
 
 
 def _id_of(

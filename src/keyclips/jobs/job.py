@@ -1,7 +1,7 @@
 """One pass over one track: find its source, run it, and commit its batches."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import asdict
 from functools import lru_cache
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keyclips.errors import MediaError, ModelError
+from keyclips.jobs.hashes import hash_unless_awaited
 from keyclips.media.identity import has_grown, read_content, size_in, stamp
 from keyclips.media.info import PROBE_VERSION, MediaInfo
 from keyclips.runtime import child
@@ -17,6 +18,7 @@ from keyclips.store import blobs, pictures, tracks, videos, words
 from keyclips.store.database import Store
 from keyclips.store.reader import Reader
 from keyclips.store.tracks import SupersededError, Track
+from keyclips.tracks import KINDS, PICTURE
 from keyclips.tracks.kind import Batch, Kind, Work
 from keyclips.video import Video
 
@@ -38,7 +40,8 @@ def _stored_video(store: Store, video_id: str) -> Video:
 def _verified_video(store: Store, video_id: str) -> Video:
     """A file whose times or permissions have changed is hashed again, and used if the same."""
     video = _stored_video(store, video_id)
-    for path in () if video.intact or video.growing else video.touched:
+    is_provable = video.is_hashed and not (video.intact or video.growing)
+    for path in video.touched if is_provable else ():
         with suppress(MediaError):
             before = stamp(path)
             content = read_content(path, size_in(before or "0"), lambda done: child.pulse())
@@ -80,6 +83,7 @@ class Job:
         self.work = Work(track, self.path, info, settings, Reader(store), self._say)
         self._stamp = next(p.stamp for p in video.locations if Path(p.path) == video.path)
         self.extent = video.extent
+        self._unhashed = None if video.is_hashed else video
         self._began = (time.monotonic(), track.progress)
 
     @property
@@ -91,7 +95,8 @@ class Job:
         return now == self._stamp
 
     def steps(self) -> Generator[None]:
-        """Yields after each commit, and ends with the pass."""
+        """Yields after each commit and while hashing, and ends with the pass."""
+        yield from self._hash_before(self.track.level + 1)
         with closing(self.kind.run(self.work)) as batches:
             for batch in batches:
                 self.commit(batch)
@@ -99,6 +104,12 @@ class Job:
                     self.embed_words()
                 yield
         self.require_finished()
+
+    def _hash_before(self, level: int) -> Iterator[None]:
+        """A large file is hashed before the first long pass that no query is waiting for."""
+        is_long = self.kind.stages[level - 1].order >= KINDS[PICTURE].stages[1].order
+        if self._unhashed and is_long:
+            yield from hash_unless_awaited(self._store, self._unhashed, self.track, self._say)
 
     def require_finished(self) -> None:
         if self.track.level == self.work.track.level:
@@ -130,6 +141,9 @@ class Job:
         return (time.monotonic() - began) / (progress - done_then) * (1 - progress)
 
     def commit(self, batch: Batch) -> None:
+        if batch.progress >= 1:  # a GPU's one pass, and a cluster, come here unhashed
+            for _ in self._hash_before(batch.level or self.track.level + 1):
+                child.pulse()
         if not self.source_is_intact:
             raise SupersededError  # what was just read may be of other content
         given = {"outcome": batch.outcome, "note": batch.note, "recipe": batch.recipe}

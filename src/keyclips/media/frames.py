@@ -18,6 +18,7 @@ _ROUNDING = 0.0006  # a time that was reported in milliseconds names the same fr
 _REORDERING = 16  # packets by which decoding order can differ from display order
 _MOST_HELD = 1024
 _RUN_UP_SECONDS = 30
+_DENSE_BIT_RATE, _QUICKLY_READ_BYTES = 32e6, 256 << 20
 
 
 class _Feed:
@@ -197,9 +198,16 @@ def keyframe_times(
     span: tuple[float, float] = (0, math.inf),
 ) -> list[float]:
     """For each keyframe, the first time that can be decoded from it. Only the span and the half
-    minute before it are sure to be covered."""
+    minute before it are sure to be covered.
+
+    None are given where finding them would cost more than they save: a camera's or an editor's
+    dense file must be read whole for it, and has a keyframe every second or so anyway.
+    """
     with Source(path, info, pulse) as source:
         assert source.video
+        bit_rate = source.video.bit_rate or source.container.bit_rate or 0
+        if bit_rate > _DENSE_BIT_RATE and bit_rate * info.duration > 8 * _QUICKLY_READ_BYTES:
+            return []
         if source.format.startswith("matroska"):
             source.video.discard = Discard.nonkey
         packets = _until(source.packets(source.video, span[0] - _RUN_UP_SECONDS), span[1])

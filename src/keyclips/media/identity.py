@@ -2,10 +2,11 @@
 
 import stat
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import xxhash
 
@@ -35,6 +36,12 @@ def size_in(stamped: str) -> int:
     return int(stamped.partition(":")[0])
 
 
+def is_same_file(before: str, now: str) -> bool:
+    """Whether two stamps differ by no more than a move to another name makes them."""
+    (size, modified, _, inode), later = before.split(":"), now.split(":")
+    return [size, modified, inode] == [*later[:2], later[3]]
+
+
 def has_grown(before: str | None, now: str | None) -> bool:
     """Whether two stamps are of one file, which has become longer."""
     if not before or not now:
@@ -48,7 +55,7 @@ class Extent:
 
     size: int
     data_start: int
-    data: str  # a digest of the bytes from `data_start` to `size`
+    data: str | None  # a digest of the bytes from `data_start` to `size`, once they are hashed
     tail: str  # of the last few, for a quick look
 
     def seems_kept(self, path: Path | str) -> bool:
@@ -70,6 +77,43 @@ def _tail(path: Path, start: int, end: int) -> str:
         return xxhash.xxh3_64_hexdigest(file.read(max(end - first, 0)))
 
 
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise MediaError(f"{path} cannot be read ({error.strerror}). Check the file.") from error
+
+
+def sample_content(path: Path, size: int, data_start: int) -> Content:
+    """From the size and the two ends alone. That can tell that a content is new, but never that
+    it is a known one."""
+    with _reading(path):
+        head, tail = _tail(path, 0, min(_TAIL_BYTES, size)), _tail(path, data_start, size)
+    digest = xxhash.xxh3_64_hexdigest(f"{size} {head} {tail}".encode())
+    return Content(f"v{digest[:13]}", Extent(size, data_start, None, tail), continues=False)
+
+
+def hashing(
+    path: Path, size: int, data_start: int = 0, earlier: Extent | None = None
+) -> Generator[float, None, Content]:
+    """Yields the share that is done. Every one of the first `size` bytes counts: samples would
+    miss a patch made in place."""
+    whole, data, continues = xxhash.xxh3_64(), xxhash.xxh3_64(), False
+    stops = sorted({min(data_start, size), min(earlier.size if earlier else 0, size), size})
+    with _reading(path), path.open("rb") as file:
+        for stop in stops:
+            while block := file.read(min(_BLOCK, stop - file.tell())):
+                whole.update(block)
+                if stop > data_start:
+                    data.update(block)
+                yield file.tell() / size
+            if earlier and (earlier.data_start, earlier.size) == (data_start, file.tell()):
+                continues = data.hexdigest() == earlier.data
+        extent = Extent(size, data_start, data.hexdigest(), _tail(path, data_start, size))
+    return Content(f"v{whole.hexdigest()[:13]}", extent, continues)
+
+
 def read_content(
     path: Path,
     size: int,
@@ -77,20 +121,9 @@ def read_content(
     data_start: int = 0,
     earlier: Extent | None = None,
 ) -> Content:
-    """Every one of the first `size` bytes counts: samples would miss a patch made in place."""
-    whole, data, continues = xxhash.xxh3_64(), xxhash.xxh3_64(), False
-    stops = sorted({min(data_start, size), min(earlier.size if earlier else 0, size), size})
-    try:
-        with path.open("rb") as file:
-            for stop in stops:
-                while block := file.read(min(_BLOCK, stop - file.tell())):
-                    whole.update(block)
-                    if stop > data_start:
-                        data.update(block)
-                    progress(file.tell() / size)
-                if earlier and (earlier.data_start, earlier.size) == (data_start, file.tell()):
-                    continues = data.hexdigest() == earlier.data
-        extent = Extent(size, data_start, data.hexdigest(), _tail(path, data_start, size))
-    except OSError as error:
-        raise MediaError(f"{path} cannot be read ({error.strerror}). Check the file.") from error
-    return Content(f"v{whole.hexdigest()[:13]}", extent, continues)
+    steps = hashing(path, size, data_start, earlier)
+    while True:
+        try:
+            progress(next(steps))
+        except StopIteration as end:
+            return cast(Content, end.value)

@@ -27,7 +27,7 @@ class StoredVideo:
     last_path: str
     locations: list[Location]  # newest first; empty once every file has been overwritten
     probe_version: int  # of the code that measured `info`
-    digest: str  # of the content; the same as the id until the file grows
+    digest: str  # of the content, or of a sample until that is hashed. The first one is the id
     extent: dict[str, Any] | None
 
 
@@ -102,6 +102,13 @@ def at(db: Database, path_or_url: str) -> StoredVideo | None:
     return next(iter(_select(db, where, [path_or_url, path_or_url])), None)
 
 
+def of_size(db: Database, size: int) -> list[StoredVideo]:
+    """An earlier release kept a file's size only in its stamp."""
+    stamped = "SELECT video_id FROM locations WHERE stamp LIKE ?"
+    where = f"json_extract(extent, '$.size') = ? OR v.id IN ({stamped})"
+    return _select(db, where, [size, f"{size}:%"])
+
+
 def id_for(db: Database, digest: str) -> str:
     """The id of the video with this content, or a new one. That is the digest itself, unless a
     recording that began with this content has taken it and grown since."""
@@ -138,6 +145,13 @@ def keep_only(db: Database, video_id: str, paths: list[str]) -> None:
         [video_id, json.dumps(paths)],
     )
     db.execute("UPDATE videos SET last_path = ? WHERE id = ?", [paths[0], video_id])
+
+
+def clear(db: Database, video_id: str, keeping: str) -> None:
+    """Delete all that was made from the video, and all its locations but one."""
+    for table in ("tracks", "answers"):
+        db.execute(f"DELETE FROM {table} WHERE video_id = ?", [video_id])
+    keep_only(db, video_id, [keeping])
 
 
 def remove(db: Database, video_id: str) -> None:
