@@ -31,7 +31,7 @@ SAMPLE = np.dtype(
 BLOB = np.dtype(
     [
         ("sample", "<i2"),
-        ("cut_out", "<i2"),  # its row in `cut_outs`, which is shorter until `complete`
+        ("cut_out", "<i2"),  # its row in `cut_outs`, if there is one
         ("box", "<f4", 4),
     ]
 )

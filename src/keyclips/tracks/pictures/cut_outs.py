@@ -17,7 +17,8 @@ from keyclips.media import images, lighting
 from keyclips.media.picture import Frame
 from keyclips.store.pictures import BLOB
 
-MOST_WHEN_READY, MOST = 6, 30  # cut-outs a chunk
+_MOST_WHEN_READY, MOST = 6, 30  # cut-outs a chunk
+_LEAST_SOURCE_PIXELS = 56  # along the longer side: a quarter of the encoder's picture
 
 _SHORTEST_VIEW = 8  # samples; fewer do not show what it is usually like
 _NEW_VIEW, _NEW_LEVELS = 0.6, 24  # the share of pixels that change at a cut, and by how much
@@ -152,6 +153,31 @@ def find(thumbnails: Pixels) -> NDArray[Any]:
         for blob in group
     ]
     return np.array(records, BLOB)
+
+
+def firsts(blobs: NDArray[Any]) -> NDArray[Any]:
+    """For each cut-out in turn, the blob to cut out."""
+    return blobs[np.unique(blobs["cut_out"], return_index=True)[1]]
+
+
+def are_sharp(blobs: NDArray[Any], size: images.Size) -> Flags:
+    """Which cut-outs have enough pixels in a frame of that size. A blur matches by chance."""
+    boxes = firsts(blobs)["box"]
+    return np.asarray(((boxes[:, 2:] - boxes[:, :2]) * size).max(axis=1) >= _LEAST_SOURCE_PIXELS)
+
+
+def by_urgency(blobs: NDArray[Any], size: images.Size, embedded: Flags) -> tuple[NDArray[Any], int]:
+    """The blobs numbered anew, sharp cut-outs first, and how many of those `ready` needs.
+
+    The others can wait if a frame that shows them is `embedded` and its preview has all the
+    source's pixels, since a closer look then sees as much as the cut-out.
+    """
+    sharp = are_sharp(blobs, size)
+    is_seen = np.bincount(blobs["cut_out"], embedded[blobs["sample"]], len(sharp)) > 0
+    urgent = sharp & ~(is_seen & (images.preview_size(size) == size))
+    renumbered = blobs.copy()
+    renumbered["cut_out"] = np.argsort(np.lexsort((~urgent, ~sharp)))[blobs["cut_out"]]
+    return renumbered, min(int(urgent.sum()), _MOST_WHEN_READY)
 
 
 def framed(box: Box, size: tuple[int, int]) -> Box:

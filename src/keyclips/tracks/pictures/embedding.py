@@ -70,15 +70,14 @@ def embed(work: Work) -> Generator[Batch]:
 
 
 def _next_pass(work: Work, tower: ImageTower, *, straight: bool) -> tuple[int, Pass]:
-    end = work.info.picture_end
     if straight:
-        return 3, passes.Survey(end, tower.size, everything=True)
+        return 3, passes.Survey(work.info, tower.size, everything=True)
     if work.track.level == 0:
         keyframes = keyframe_times(work.path, work.info, child.pulse, work.span)
-        return 1, passes.Sparse(end, tower.size, keyframes)
+        return 1, passes.Sparse(work.info, tower.size, keyframes)
     if work.track.level == 1:
-        return 2, passes.Survey(end, tower.size, everything=False)
-    return 3, passes.Rest(end, tower.size)
+        return 2, passes.Survey(work.info, tower.size, everything=False)
+    return 3, passes.Rest(work.info, tower.size)
 
 
 def _drafts(

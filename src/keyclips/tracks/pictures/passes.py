@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from keyclips.arrays import Floats, Pixels
 from keyclips.media import images, lighting
+from keyclips.media.info import MediaInfo
 from keyclips.media.picture import Frame
 from keyclips.store.pictures import BLOB, CHUNK_SECONDS, SAMPLE, Chunk
 from keyclips.tracks.pictures import cut_outs, novelty
@@ -34,6 +35,7 @@ class Draft:
     pictures: list[Pixels] = field(default_factory=list)
     previews: dict[float, bytes] = field(default_factory=dict)
     blobs: NDArray[Any] = field(default_factory=lambda: np.zeros(0, BLOB))
+    wanted_cut_outs: int = 0  # with the old chunk's
     cut_outs: list[Pixels] = field(default_factory=list)  # those after the old chunk's
 
     def add(self, picture: Pixels) -> int:
@@ -61,10 +63,9 @@ def _whole_second(time: float) -> int:
 class Pass(ABC):
     """`size` is the encoder's input size, or None for the picture's own shape."""
 
-    most_cut_outs = cut_outs.MOST
-
-    def __init__(self, end: float, size: tuple[int, int] | None) -> None:
-        self._end, self._size = end, size
+    def __init__(self, info: MediaInfo, size: tuple[int, int] | None) -> None:
+        self._end, self._size = info.picture_end, size
+        self._source_size = (info.width, info.height)
 
     def span(self, number: int) -> tuple[float, float]:
         return number * CHUNK_SECONDS, min((number + 1) * CHUNK_SECONDS, self._end)
@@ -77,9 +78,11 @@ class Pass(ABC):
 
     def blobs_to_cut(self, draft: Draft) -> NDArray[Any]:
         """The first blob of each cut-out that this pass adds, in time order."""
-        firsts = np.unique(draft.blobs["cut_out"], return_index=True)[1]
         done = len(draft.old.cut_outs) if draft.old else 0
-        return np.sort(draft.blobs[firsts[done : self.most_cut_outs]], order="sample")
+        return np.sort(cut_outs.firsts(draft.blobs)[done : draft.wanted_cut_outs], order="sample")
+
+    def _want_all_cut_outs(self, draft: Draft) -> None:
+        draft.wanted_cut_outs = int(cut_outs.are_sharp(draft.blobs, self._source_size).sum())
 
     def add_cut_outs(
         self, draft: Draft, blobs: NDArray[Any], frames: Iterable[Frame | None]
@@ -112,8 +115,10 @@ class Sparse(Pass):
     """To `searchable`: the first whole second after each keyframe. It costs a few frames to
     decode, and unlike the keyframe it is a frame that `complete` would have to embed anyway."""
 
-    def __init__(self, end: float, size: tuple[int, int] | None, keyframes: list[float]) -> None:
-        super().__init__(end, size)
+    def __init__(
+        self, info: MediaInfo, size: tuple[int, int] | None, keyframes: list[float]
+    ) -> None:
+        super().__init__(info, size)
         self._cheap = sorted({_whole_second(time) for time in keyframes})
 
     def times(self, number: int, old: Chunk | None) -> list[float]:
@@ -162,10 +167,9 @@ class Survey(Pass):
     """To `ready`: look at everything, find the cuts, and embed what is new. With `everything`,
     embed all that is not a repeat, which is `complete`."""
 
-    def __init__(self, end: float, size: tuple[int, int] | None, *, everything: bool) -> None:
-        super().__init__(end, size)
+    def __init__(self, info: MediaInfo, size: tuple[int, int] | None, *, everything: bool) -> None:
+        super().__init__(info, size)
         self._everything = everything
-        self.most_cut_outs = cut_outs.MOST if everything else cut_outs.MOST_WHEN_READY
 
     @staticmethod
     def _known(old: Chunk | None) -> dict[float, int]:
@@ -260,7 +264,12 @@ class Survey(Pass):
         draft.previews = {glimpses[at].time: images.preview(glimpses[at].preview) for at in heads}
         if len(heads) > 1:
             small = {at: lighting.shrunk(glimpses[at].preview) for at in heads}
-            draft.blobs = cut_outs.find(np.stack([small[twin] for twin in twins]))
+            blobs = cut_outs.find(np.stack([small[twin] for twin in twins]))
+            draft.blobs, draft.wanted_cut_outs = cut_outs.by_urgency(
+                blobs, self._source_size, draft.samples["embedded"]
+            )
+        if self._everything:
+            self._want_all_cut_outs(draft)
 
 
 class Rest(Pass):
@@ -277,6 +286,7 @@ class Rest(Pass):
     def draft(self, number: int, old: Chunk | None, seen: Seen) -> Draft:
         assert old
         draft = Draft(number, old.samples.copy(), old, blobs=old.blobs)
+        self._want_all_cut_outs(draft)
         for head, (_, frame) in zip(self._missing(old), seen, strict=True):
             if frame:
                 group = draft.samples["twin"] == head
