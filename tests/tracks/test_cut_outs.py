@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from keyclips.store.pictures import BLOB
 from keyclips.tracks.pictures import cut_outs, novelty
 
 seeds = st.integers(0, 10**6)
@@ -69,3 +70,16 @@ def test_the_frames_of_a_slow_camera_are_not_cuts_but_slides_are():
         steps = 30.0 * is_new
         steps[120] = 90
         assert np.flatnonzero(novelty.cuts(steps, is_new)).tolist() == expected
+
+
+def test_only_sharp_cut_outs_are_embedded_and_ready_takes_those_that_no_frame_shows():
+    tiny, seen, unseen = (0, 0, 0.05, 0.05), (0, 0, 0.1, 0.2), (0.5, 0.5, 0.6, 0.7)
+    blobs = np.array([(0, 0, tiny), (1, 1, seen), (2, 1, seen), (3, 2, unseen)], BLOB)
+    embedded = np.array([True, False, True, False])
+
+    ordered, urgent = cut_outs.by_urgency(blobs, (640, 360), embedded)
+    assert (ordered["cut_out"].tolist(), urgent) == ([2, 1, 1, 0], 1)
+    assert cut_outs.are_sharp(ordered, (640, 360)).tolist() == [True, True, False]
+    # At 1080p even the tiny one is sharp, and previews lack the detail of all three.
+    ordered, urgent = cut_outs.by_urgency(blobs, (1920, 1080), embedded)
+    assert (ordered["cut_out"].tolist(), urgent) == ([0, 1, 1, 2], 3)

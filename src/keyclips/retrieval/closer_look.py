@@ -34,7 +34,7 @@ _SHARE, _SHARE_AMONG_MANY, _SECOND_SHARE = 1 / 2, 2 / 3, 1 / 3
 _MOST_DOUBT = 0.03  # a crop can miss its thing, so it may score only this far below its region
 
 
-class _Place(NamedTuple):
+class Place(NamedTuple):
     track_id: int
     sample: int
 
@@ -47,7 +47,8 @@ def _stands_for(scored: Scored, sample: int) -> Flags:
     return np.asarray(near & (line.shots == line.shots[sample]) | same)
 
 
-def _candidates(scored: Mapping[int, Scored], bars: Mapping[int, float]) -> list[_Place]:
+def candidates(scored: Mapping[int, Scored], bars: Mapping[int, float]) -> list[Place]:
+    """The samples that are worth a look, best first. Every track must have regions."""
     hopeless = _HOPELESS if len(scored) == 1 else _HOPELESS_AMONG_MANY
     each = [
         own.leads.promise - bars[key] - 1e-4 * ~own.timeline.embedded
@@ -62,10 +63,10 @@ def _candidates(scored: Mapping[int, Scored], bars: Mapping[int, float]) -> list
     things = np.concatenate(
         [scored[key].things(samples[keys == key]) for key in dict.fromkeys(keys.tolist())]
     )
-    found: list[_Place] = []
+    found: list[Place] = []
     while len(found) < _MOST_LOOKS and np.isfinite(left.max()):
         at = left.argmax()
-        found.append(place := _Place(int(keys[at]), int(samples[at])))
+        found.append(place := Place(int(keys[at]), int(samples[at])))
         # One thing that is in many recordings must not take every look.
         likeness = np.maximum(things @ things[at] - _ALIKE, 0) / (1 - _ALIKE)
         own = keys == keys[at]
@@ -114,7 +115,7 @@ def look(
 ) -> dict[int, Scored]:
     """The same tracks, by id, with their scores revised. Each competes against its own bar."""
 
-    def seen(places: Sequence[_Place], side: float) -> dict[_Place, Floats]:
+    def seen(places: Sequence[Place], side: float) -> dict[Place, Floats]:
         """The scores of each crop's regions, the whole crop first."""
         size, crops = tower.size, {}
         for place in places:
@@ -125,15 +126,15 @@ def look(
         vectors = tower.encode(list(crops.values())) if crops else ()
         return {p: (v @ query.for_crops.T).max(axis=1) for p, v in zip(crops, vectors, strict=True)}
 
-    def score(place: _Place) -> float:
+    def score(place: Place) -> float:
         return float(scored[place.track_id].scores[place.sample]) + gains[place]
 
-    def margin(place: _Place) -> float:
+    def margin(place: Place) -> float:
         return score(place) - bars[place.track_id]
 
     detailed = {key: own for key, own in scored.items() if own.leads}
     share = _SHARE if len(detailed) == 1 else _SHARE_AMONG_MANY
-    first = seen(_candidates(detailed, bars), _NARROW) if detailed else {}
+    first = seen(candidates(detailed, bars), _NARROW) if detailed else {}
     gains = {
         p: _gain(scored[p.track_id], p.sample, scores.max(), share, region)
         for p, scores in first.items()

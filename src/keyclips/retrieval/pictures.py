@@ -85,11 +85,13 @@ class Scored:
         return unit(best.vectors(self.timeline.vectors_of(samples))[:, 1])
 
 
-def _lasting(scores: Floats) -> Floats:
-    """The median of the samples around each, which are mirrored at the ends."""
-    reach, count = _LASTING_SAMPLES // 2, len(scores)
-    places = (np.arange(count)[:, None] + np.arange(-reach, reach + 1)) % (2 * count)
-    return np.sort(np.append(scores, scores[::-1])[places])[:, reach]
+def _lasting(scores: Floats, runs: Ints) -> Floats:
+    """The median of the samples around each, which are mirrored at the ends of its run."""
+    reach = _LASTING_SAMPLES // 2
+    first = np.searchsorted(runs, runs)[:, None]
+    count = np.searchsorted(runs, runs, "right")[:, None] - first
+    places = (np.arange(len(scores))[:, None] - first + np.arange(-reach, reach + 1)) % (2 * count)
+    return np.sort(scores[first + np.minimum(places, 2 * count - 1 - places)])[:, reach]
 
 
 def _best_cut_outs(
@@ -155,5 +157,7 @@ def by_regions(
         for top in (best, unusual.max(axis=1))
     )
     settled = np.maximum(cut, whole if allowed[0] else -np.inf)
-    leads = Leads(promise, focus, settled, _lasting(scores), best_regions)
+    # A shot may be too short for anything to last. Then what fills all of it counts.
+    lasting = np.maximum(_lasting(scores, line.runs()), _lasting(whole, line.shots))
+    leads = Leads(promise, focus, settled, lasting, best_regions)
     return Scored(line, scores, boxes, leads)
