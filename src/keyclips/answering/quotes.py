@@ -1,10 +1,11 @@
 """Answers in the video's own words: a passage, and each chapter's most telling sentence."""
 
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from keyclips.clock import format_time
 from keyclips.present import segments
@@ -126,16 +127,34 @@ def _telling_sentences(cues: Sequence[Cue], chapters: Sequence[Chapter]) -> list
 
     if not any(terms(cue.text) for cue in cues):
         return [None] * len(chapters)
-    vectors = TfidfVectorizer(analyzer=terms, binary=True).fit_transform(c.text for c in cues)
+    vectors = _tf_idf([set(terms(cue.text)) for cue in cues])
     starts = np.array([cue.start for cue in cues])
     fullness = np.array([min(len(cue.text.encode()) / _FULL_SENTENCE_BYTES, 1) for cue in cues])
-    whole = np.ravel(vectors.mean(axis=0))
+    whole = _mean(vectors)
     best: list[Cue | None] = []
     for chapter in chapters:
         rows = np.flatnonzero((starts >= chapter.start_seconds) & (starts < chapter.end_seconds))
         if not len(rows):
             best.append(None)
             continue
-        topic = np.ravel(vectors[rows].mean(axis=0)) + whole
-        best.append(cues[rows[(vectors[rows] @ topic * fullness[rows]).argmax()]])
+        own = _mean([vectors[row] for row in rows])
+        likeness = [sum(x * (own[t] + whole[t]) for t, x in vectors[row].items()) for row in rows]
+        best.append(cues[int(rows[np.argmax(fullness[rows] * likeness)])])
     return best
+
+
+def _tf_idf(sentences: Sequence[set[str]]) -> list[dict[str, float]]:
+    """Sparse vectors of unit length."""
+    counts = Counter(term for terms in sentences for term in terms)
+    weights = {term: 1 + math.log((1 + len(sentences)) / (1 + n)) for term, n in counts.items()}
+    lengths = (math.hypot(*(weights[term] for term in sorted(terms))) for terms in sentences)
+    pairs = zip(sentences, lengths, strict=True)
+    return [{term: weights[term] / length for term in sorted(terms)} for terms, length in pairs]
+
+
+def _mean(vectors: Sequence[dict[str, float]]) -> dict[str, float]:
+    mean: dict[str, float] = defaultdict(float)
+    for vector in vectors:
+        for term, value in vector.items():
+            mean[term] += value / len(vectors)
+    return mean

@@ -43,7 +43,9 @@ def serve(
 ) -> None:
     """Run the MCP server."""
     from keyclips.runtime.children import stop_all
+    from keyclips.runtime.idle import use_one_heap
 
+    use_one_heap()
     settings = {} if allow is None else {"allowed_dirs": allow}
     with open_library(verbose, **settings) as library:
         for folder in library.settings.allowed_dirs:

@@ -7,13 +7,24 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+_M_ARENA_MAX = -8
+
+
+def _tell_glibc(function: str, *arguments: int) -> None:
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # musl has no such calls, and does not need them
+            getattr(ctypes.CDLL(None), function)(*arguments)
+
+
+def use_one_heap() -> None:
+    """Call before any thread starts. The end of a thread's own heap is never given back."""
+    _tell_glibc("mallopt", _M_ARENA_MAX, 1)
+
 
 def _return_free_memory() -> None:
-    """glibc keeps what was freed in the middle of its heaps until it is told not to."""
+    """glibc keeps what was freed in the middle of its heap until it is told not to."""
     gc.collect()
-    if sys.platform == "linux":
-        with suppress(AttributeError):  # musl has no such call, and does not need it
-            ctypes.CDLL(None).malloc_trim(0)
+    _tell_glibc("malloc_trim", 0)
 
 
 class IdleTimers:

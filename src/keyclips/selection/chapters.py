@@ -1,12 +1,14 @@
-"""Cut a video into chapters by joining the most alike neighbours (Ward's rule on a line)."""
+"""Cut a video into chapters by joining the most alike neighbours (Ward's rule on a line).
 
+scikit-learn could do it, but takes a second and 100 MB to import, which a server never gets back.
+"""
+
+import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
-from sklearn.cluster import ward_tree
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from keyclips.arrays import Floats, unit
 
@@ -18,29 +20,35 @@ _DISTINCT = 0.775  # Ward's distance between two different scenes of a second or
 
 def word_features(texts: Sequence[str]) -> Floats:
     """Tf-idf for each bin, blended with its neighbours, since speech is sparse."""
-    if not any(re.search(_TOKEN, text) for text in texts):
+    bins = [set(re.findall(_TOKEN, text.lower())) for text in texts]
+    commonest = Counter(word for own in bins for word in sorted(own)).most_common(_MOST_WORDS)
+    if not commonest:
         return np.zeros((len(texts), 0))
-    vectorizer = TfidfVectorizer(
-        token_pattern=_TOKEN, binary=True, max_features=_MOST_WORDS, norm=None
-    )
-    counts = vectorizer.fit_transform(texts).toarray()
-    # scikit-learn adds 1 to each idf, which would let the commonest words count.
-    weighted = np.pad(counts - (counts > 0), ((1, 1), (0, 0)))
+    present = np.array([[word in own for word, _ in commonest] for own in bins])
+    rarity = np.log((1 + len(bins)) / (1 + present.sum(axis=0)))
+    weighted = np.pad(present * rarity, ((1, 1), (0, 0)))
     return _WORDS_WEIGHT * unit(weighted[:-2] + 2 * weighted[1:-1] + weighted[2:])
 
 
 def boundaries(features: Floats, most: int) -> list[int]:
     """The first bin of each chapter."""
-    count = len(features)
-    if count < 2 or not features.size:
+    if not features.size:
         return [0]
-    neighbours = sparse.eye_array(count, k=1)
-    joins, *_, distances = ward_tree(features, connectivity=neighbours, return_distance=True)
-    firsts, starts = list(range(count)), set(range(count))  # `firsts` gains an entry for each join
-    for pair, distance in zip(joins, distances, strict=True):
-        if len(starts) <= most and distance >= _DISTINCT:
+    edges = list(range(len(features) + 1))
+    sums = np.vstack([np.zeros_like(features[0]), np.cumsum(features, axis=0, dtype=float)])
+
+    def distance(at: int) -> float:
+        """Ward's, between the two chapters that meet at `edges[at]`."""
+        start, middle, end = edges[at - 1 : at + 2]
+        one, other = middle - start, end - middle
+        gap = (sums[middle] - sums[start]) / one - (sums[end] - sums[middle]) / other
+        return math.sqrt(2 * one * other / (one + other) * (gap @ gap))
+
+    distances = {edge: distance(edge) for edge in edges[1:-1]}
+    while distances:
+        edge = min(distances, key=distances.__getitem__)
+        if len(distances) < most and distances[edge] >= _DISTINCT:
             break
-        earlier, later = sorted(firsts[node] for node in pair)
-        firsts.append(earlier)
-        starts.remove(later)
-    return sorted(starts)
+        del distances[edge], edges[at := edges.index(edge)]
+        distances |= {edges[n]: distance(n) for n in (at - 1, at) if edges[n] in distances}
+    return edges[:-1]
