@@ -92,6 +92,8 @@ def command_for(tool: Tool) -> Callable[..., None]:
         for name, value in given.items():  # numbers may be set apart by spaces or by commas
             if value and properties.get(name, {}).get("items", {}).get("type") == "number":
                 given[name] = ",".join(value)
+        if "preview" in properties and not (out or html):  # nobody would see it
+            given["preview"] = False
         unchecked = {"out": out} if tool.command.writes_file else {}
         with open_library(given.pop("verbose", False), **settings) as library:
             result = _run(library, tool, given, html, **unchecked)

@@ -49,14 +49,14 @@ class Encoder:
             )
         self.cache = settings.folder("models")
         self._device = settings.device
-        self._lock = threading.Lock()
+        self._images_lock, self._texts_lock = threading.Lock(), threading.Lock()
         self._images: dict[str, ImageTower] = {}  # by device
         self._texts: TextTower | None = None
         self.references: tuple[Floats, Floats] | None = None  # kept here by `queries.prepare`
 
     def images(self, device: str | None = None) -> ImageTower:
         """On the device of the settings, unless one is named."""
-        with self._lock:
+        with self._images_lock:
             device = resolve_device(device or self._device)
             if device not in self._images:
                 if self.measured and device == "cpu":
@@ -71,7 +71,7 @@ class Encoder:
 
     def texts(self) -> TextTower:
         """Always on the CPU: one short text takes less time than starting a GPU."""
-        with self._lock:
+        with self._texts_lock:
             self._texts = self._texts or _text_towers.get(self.recipe)
             if self._texts is None:
                 if self.measured:

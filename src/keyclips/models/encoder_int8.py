@@ -29,7 +29,9 @@ def _session(
 
         return siglip_graph.build(folder / "model.safetensors", tower)
 
-    return open_session(cache / f"siglip2-{tower}-{_GRAPH_VERSIONS[tower]}", build, threads)
+    return open_session(
+        cache / f"siglip2-{tower}-{_GRAPH_VERSIONS[tower]}", build, threads, packed=tower == "image"
+    )
 
 
 class Int8Images:

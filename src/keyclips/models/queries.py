@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -98,11 +99,14 @@ def _references(encoder: Encoder) -> tuple[Floats, Floats]:
 
 def prepare(encoder: Encoder) -> tuple[Floats, Floats]:
     """Load all that a query needs."""
-    encoder.texts()
-    if encoder.measured:
-        encoder.images("cpu")  # for the closer look
     with _preparing:
-        encoder.references = encoder.references or _references(encoder)
+        if not encoder.references:
+            with ThreadPoolExecutor(1) as pool:
+                for_looks = pool.submit(encoder.images, "cpu") if encoder.measured else None
+                encoder.texts()
+                if for_looks:
+                    for_looks.result()
+            encoder.references = _references(encoder)
         return encoder.references
 
 
