@@ -12,6 +12,7 @@ _FALL = 0.7  # of confidence, by which a moment's edges may lie below its peak
 _CONTRAST = 0.55  # the same, as a share of the rise to the best
 # Of the way from the usual confidence to the best: where an occurrence peaks, and where it ends.
 _PEAK_SHARE, _EDGE_SHARE = 0.8, 0.33
+_STRONG_SHARE = 0.65  # enough for a peak that is a strong match in its own right
 _HIDDEN_SECONDS = 3.5  # a thing that is out of sight for less has not left
 _LEAST_RISE = 2.5  # something that is always in view does not rise, and must not be chopped up
 
@@ -48,6 +49,7 @@ def occurrences(times: Floats, ends: Floats, confidence: Floats) -> list[Stretch
     best = float(confidence.max())
     rise = best - float(np.median(confidence))
     peak = best - (1 - _PEAK_SHARE) * max(rise, _LEAST_RISE)
+    peak = min(peak, max(best - (1 - _STRONG_SHARE) * rise, 1))
     edge = best - (1 - _EDGE_SHARE) * rise
     edge = min(edge, max(best - (1 - _EDGE_SHARE) * _LEAST_RISE, 0))
     stretches = stretches_above(times, ends, confidence, edge, _HIDDEN_SECONDS)
