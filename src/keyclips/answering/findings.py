@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from keyclips.answering import phrases, quotes
-from keyclips.answering.questions import Kind, Question
+from keyclips.answering.questions import Kind, Question, counts_things
 from keyclips.answering.sightings import LEAST_WORDS, Searcher, Sighting
 from keyclips.clock import format_range, format_time
 from keyclips.present.segments import shortened
@@ -277,7 +277,7 @@ class Finder:
         )
         clips.sort(key=lambda clip: clip.start_seconds)
         verdict = Verdict.ANSWERED
-        if phrases.HOW_MANY.search(question.text) and not phrases.HOW_OFTEN.search(question.text):
+        if counts_things(question.text):
             verdict, text = Verdict.BEYOND, f"The index cannot tell one person from another. {text}"
         return Finding(verdict, _with_clips(choice, clips, Match.STRONG), text, ranges)
 

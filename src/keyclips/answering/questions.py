@@ -65,6 +65,11 @@ class Question:
         return is_latin and "en" in guess_languages(self.text)
 
 
+def counts_things(text: str) -> bool:
+    """It asks how many, but not how many times."""
+    return bool(phrases.HOW_MANY.search(text) and not phrases.HOW_OFTEN.search(text))
+
+
 def _bare(text: str, *frames: regex.Pattern[str]) -> str:
     """Without these phrases, and without the words at either end that name nothing."""
     for frame in frames:
@@ -107,8 +112,7 @@ def _compared(text: str, options: Sequence[str]) -> list[str]:
 def _kind_and_frame(text: str) -> tuple[Kind, regex.Pattern[str] | None]:
     if phrases.WHAT_HAPPENS.search(text):
         return (Kind.AFTER if phrases.AFTER.search(text) else Kind.BEFORE), phrases.WHAT_HAPPENS
-    is_of_things = phrases.HOW_MANY.search(text) and not phrases.HOW_OFTEN.search(text)
-    if is_of_things and phrases.AT_ONCE.search(text):
+    if counts_things(text) and phrases.AT_ONCE.search(text):
         return Kind.OTHER, phrases.HOW_MANY
     for kind, frame in (
         (Kind.ACTIVITY, phrases.ACTIVITY),

@@ -16,6 +16,8 @@ from keyclips.video import Video
 _QUICK = (SUBTITLES, CHAPTERS)  # read without a model, so every query waits for them
 _QUICK_WAIT_SECONDS = 10
 
+_Test = Callable[[VideoTracks], bool]
+
 
 def _has_pictures(own: VideoTracks) -> bool:
     return PICTURE in own and own[PICTURE].level > 0
@@ -52,7 +54,7 @@ def until_searchable(
     def is_hopeless(own: VideoTracks) -> bool:
         return video.info.has_picture and own.is_settled(PICTURE) and not _has_pictures(own)
 
-    def wait(done: Callable[[VideoTracks], bool], limit: float) -> VideoTracks:
+    def wait(done: _Test, limit: float) -> VideoTracks:
         def is_over(everyone: list[VideoTracks]) -> bool:
             return is_hopeless(everyone[0]) or done(everyone[0])
 
@@ -108,33 +110,27 @@ def library_tracks(
 ) -> list[VideoTracks]:
     """The tracks of many videos as they stand, but for subtitles that were added or edited.
     Tracks of an earlier version start being rebuilt."""
+
+    def after(
+        ticket: Ticket, first: Collection[str], is_done: _Test, limit: float
+    ) -> list[VideoTracks]:
+        queue.prioritise(queue.request(ticket), first)
+        queue.wait(caller, ticket, lambda found: all(map(is_done, found)), limit)
+        return queue.tracks(videos)
+
     everyone = queue.tracks(videos)
     # A recording that has grown is searched as far as it goes now.
-    grown = [own.video for own in everyone if own.video.id in grown_ids]
-    if grown:
-        kinds = list(KINDS) if caller.background else [PICTURE, *_QUICK]
-        queue.prioritise(ticket := queue.request(Ticket(grown, queue.goal, kinds)), [PICTURE])
-        queue.wait(
-            caller,
-            ticket,
-            lambda found: all(own.is_settled(PICTURE) for own in found),
-            caller.deadline(caller.grace_seconds),
-        )
-        everyone = queue.tracks(videos)
+    if grown := [own.video for own in everyone if own.video.id in grown_ids]:
+        ticket = Ticket(grown, queue.goal, list(KINDS) if caller.background else [PICTURE, *_QUICK])
+        limit = caller.deadline(caller.grace_seconds)
+        everyone = after(ticket, [PICTURE], lambda own: own.is_settled(PICTURE), limit)
     for own in everyone:
         if own.outdated and caller.background:
             queue.request(Ticket([own.video], queue.goal, list(own.outdated | own.missing)))
-    edited = [own.video for own in everyone if not _has_quick_tracks(own)]
-    if not edited:
-        return everyone
-    queue.prioritise(ticket := queue.request(Ticket(edited, 1, _QUICK)), _QUICK)
-    queue.wait(
-        caller,
-        ticket,
-        lambda found: all(map(_has_quick_tracks, found)),
-        min(time.monotonic() + _QUICK_WAIT_SECONDS, caller.deadline()),
-    )
-    return queue.tracks(videos)
+    if edited := [own.video for own in everyone if not _has_quick_tracks(own)]:
+        limit = min(time.monotonic() + _QUICK_WAIT_SECONDS, caller.deadline())
+        everyone = after(Ticket(edited, 1, _QUICK), _QUICK, _has_quick_tracks, limit)
+    return everyone
 
 
 def until_indexed(

@@ -130,7 +130,7 @@ class Kind(ABC):
 
     def resume_point(self, seconds: float, cues: Sequence[Cue]) -> float:
         """Where to go on when a recording grows, given that it is right up to `seconds`."""
-        return 0
+        return seconds // self.step_seconds * self.step_seconds if self.step_seconds else 0
 
     def files_of(self, track: Track) -> Sequence[str]:
         """The copies of the video that the track belongs to, if not to the content as such."""

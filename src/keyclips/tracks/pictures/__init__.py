@@ -27,9 +27,6 @@ class Pictures(Kind):
         folder = hub.on_disk(name)
         return Spec(name, hub.recipe_of(folder) if folder else None)
 
-    def resume_point(self, seconds: float, cues: Sequence[Cue]) -> float:
-        return seconds // 60 * 60  # it works in whole minutes
-
     def run(self, work: Work) -> Generator[Batch]:
         from keyclips.tracks.pictures.embedding import embed
 

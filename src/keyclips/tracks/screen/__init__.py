@@ -22,11 +22,8 @@ class ScreenText(Kind):
     def spec(self, settings: Settings) -> Spec | None:
         return Spec() if settings.screen_text else None
 
-    def resume_point(self, seconds: float, cues: Sequence[Cue]) -> float:
-        return seconds // 60 * 60  # it works in whole minutes
-
     def run(self, work: Work) -> Generator[Batch]:
         extras.require("screen", "Reading screen text")
         from keyclips.tracks.screen.reading import read
 
-        return read(work)
+        return read(work, self.step_seconds)

@@ -19,19 +19,14 @@ from keyclips.tracks.lanes import in_turn
 from keyclips.tracks.screen.reader import LineReader
 from keyclips.tracks.screen.watcher import Watcher
 
-_STEP_SECONDS = 60
 _MOST_LANES = 6
 
 
 def _watch_steps(
-    work: Work, steps: Sequence[int], scripts: OtherScripts, pulse: Callable[[], None]
+    work: Work, spans: Sequence[tuple[int, float]], scripts: OtherScripts, pulse: Callable[[], None]
 ) -> Iterator[tuple[float, Watcher]]:
     """Where each step ends, and what it showed. A step starts afresh, one second early, so its
     text does not depend on which lane or machine takes it."""
-    spans = [
-        (step * _STEP_SECONDS, min((step + 1) * _STEP_SECONDS, work.info.picture_end))
-        for step in steps
-    ]
     plans = [range(max(start - 1, 0), math.ceil(end)) for start, end in spans]
     with open_frames(work, pulse, threads=1) as reader:
         frames = reader.frames_at(sorted({time for plan in plans for time in plan}))
@@ -46,10 +41,11 @@ def _watch_steps(
             yield end, watcher
 
 
-def read(work: Work) -> Generator[Batch]:
+def read(work: Work, step_seconds: int) -> Generator[Batch]:
     end = work.info.picture_end
-    first = round(work.track.progress * end / _STEP_SECONDS)
-    steps = [step for step in work.steps(_STEP_SECONDS, end) if step >= first]
+    first = round(work.track.progress * end / step_seconds)
+    starts = [step * step_seconds for step in work.steps(step_seconds, end) if step >= first]
+    steps = [(start, min(start + step_seconds, end)) for start in starts]
     # These small networks gain little from threads of their own, so each core takes a step.
     count = min(cores(), _MOST_LANES, len(steps))
     with child.computing():
