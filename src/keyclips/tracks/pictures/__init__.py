@@ -1,10 +1,9 @@
 """The picture track: vectors and a preview for each second, in three passes."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 
 from keyclips.media.info import MediaInfo
 from keyclips.models import catalogue, hub
-from keyclips.results import Cue
 from keyclips.settings import Settings
 from keyclips.tracks.kind import Batch, Kind, Spec, Stage, Work
 

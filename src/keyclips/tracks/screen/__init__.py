@@ -1,10 +1,9 @@
 """The track of text on the screen."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 
 from keyclips import extras
 from keyclips.media.info import MediaInfo
-from keyclips.results import Cue
 from keyclips.settings import Settings
 from keyclips.tracks.kind import Batch, Kind, Spec, Stage, Work
 
