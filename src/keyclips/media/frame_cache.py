@@ -14,11 +14,13 @@ from contextlib import ExitStack, suppress
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from weakref import finalize
 
+import av
 import numpy as np
 from av.video.frame import VideoFrame
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from keyclips.arrays import Pixels
@@ -27,7 +29,8 @@ from keyclips.media.picture import Frame, Painter
 
 MOST_BYTES, _SHARE_OF_FREE_DISK = 4 << 30, 0.1
 _MOST_MINUTES = 100  # each is an open file, of which macOS allows 256
-_COLOURS = ("colorspace", "color_range", "color_trc", "color_primaries", "chroma_location")
+_SPECK = 16  # pixels
+_QUICKLY: dict[str, Any] = {"interpolation": "POINT", "threads": 1}
 
 _Layout = tuple[int, int, str]  # width, height and pixel format
 
@@ -45,9 +48,12 @@ def _rows(frame: VideoFrame) -> list[Pixels]:
 
 
 def _can_be_kept(frame: VideoFrame) -> bool:
-    """PyAV cannot mark a frame as interlaced."""
     upright = all(plane.line_size > 0 for plane in frame.planes)
-    return upright and not frame.interlaced_frame and not frame.format.has_palette
+    return (
+        upright
+        and frame.height > _SPECK
+        and not (frame.interlaced_frame or frame.format.has_palette)
+    )
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ class _Entry:
     first: float  # from here to `last`, a player shows this frame
     last: float
     seconds: float
-    colours: list[int]
+    tags: VideoFrame  # a speck of it, since scaling is the one way to copy all its colour tags
     offset: int
     changed: list[NDArray[np.intp]]  # the rows of each plane that are stored at `offset`
 
@@ -71,6 +77,7 @@ class _Minute:
         self.entries: list[_Entry] = []
         self.size = 0
         self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+        self._scalers = VideoReformatter(), VideoReformatter()
         self._lock = threading.Lock()
         finalize(self, self._file.close)
 
@@ -90,14 +97,14 @@ class _Minute:
         else:
             changed = [np.arange(len(plane)) for plane in planes]
         with self._lock:
+            tags = self._scalers[0].reformat(frame.decoded, _SPECK, _SPECK, **_QUICKLY)
             offset = self._file.seek(self.size)
             for plane, rows in zip(planes, changed, strict=True):
                 if self._file.write((data := plane[rows]).data) != data.size:
                     raise OSError("the disk is full")
                 self.size += data.size
         first, last = sorted((time, frame.seconds))
-        colours = [getattr(frame.decoded, name) for name in _COLOURS]
-        self.entries.append(_Entry(first, last, frame.seconds, colours, offset, changed))
+        self.entries.append(_Entry(first, last, frame.seconds, tags, offset, changed))
 
     def find(self, time: float) -> int | None:
         at = bisect_right(self.entries, time, key=lambda entry: entry.first) - 1
@@ -105,9 +112,8 @@ class _Minute:
 
     def restore(self, at: int, earlier: tuple[int, VideoFrame] | None) -> VideoFrame:
         """`earlier` is a frame that was restored before, with its number."""
-        frame = VideoFrame(*self.layout)
-        for name, value in zip(_COLOURS, self.entries[at].colours, strict=True):
-            setattr(frame, name, value)
+        with self._lock:
+            frame = self._scalers[1].reformat(self.entries[at].tags, *self.layout[:2], **_QUICKLY)
         planes, start = self._planes(frame), 0
         if earlier and earlier[0] <= at:
             start = earlier[0] + 1
@@ -223,7 +229,7 @@ class CachedReader:
         if time == then:
             return
         self._kept = (time, frame, None)
-        with suppress(OSError):
+        with suppress(OSError, av.FFmpegError):
             if not _can_be_kept(frame.decoded):
                 return
             if time // 60 != then // 60:
