@@ -24,6 +24,12 @@ T = TypeVar("T")
 _TICK_SECONDS = 0.1
 _GRACE_TICKS = 20  # for a cancelled call to stop by itself, which keeps its model loaded
 _START_SECONDS = 120
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    # glibc would hand each frame's memory back to the system, and fault it in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
 
 _alive: set["Child"] = set()
 
@@ -56,7 +62,7 @@ class Child:
             [sys.executable, "-P", "-c", code, f"keyclips-{role}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+            env=_ENVIRONMENT | dict(os.environ),
             **apart,
         )
         self._messages: queue.SimpleQueue[tuple[Message, Any]] = queue.SimpleQueue()
