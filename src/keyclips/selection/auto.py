@@ -16,6 +16,7 @@ _APART_SECONDS = 3.5  # closer anchors in one shot would share their frames
 _SAME_PICTURE, _SAME_SCORE = 0.985, 1
 _LOOK_ALIKE = 0.9
 _CROWDING = 0.5
+_ONE_OF_MANY = 0.1  # the share of the video that such a shot has at most
 _LONG_SHOT = 4  # samples
 _STAND_IN = 0.05  # an embedded frame outranks those that borrow its vector
 
@@ -26,10 +27,11 @@ class Trust(NamedTuple):
     guess_share: float  # of the anchors, where nothing matches
     near_miss: float  # the least confidence that gets an anchor, where something does
     most_crowding: float  # by which looking like earlier anchors can mark a sample down
+    most_in_the_best_shot: float
 
 
-WHOLE_FRAMES = Trust(1 / 4, -0.5, np.inf)
-REGIONS = Trust(1 / 2, -1, 1)  # they notice small things, and tell look-alike frames apart
+WHOLE_FRAMES = Trust(1 / 4, -0.5, np.inf, np.inf)
+REGIONS = Trust(1 / 2, -1, 1, 0.25)  # they notice small things, and tell look-alikes apart
 
 
 def _run_around(flags: Flags, position: int) -> slice:
@@ -61,7 +63,12 @@ class _Anchors:
         self.repeated[_run_around(same, position)] = True
         self.crowding += _CROWDING * np.clip((likeness - _LOOK_ALIKE) / (1 - _LOOK_ALIKE), 0, 1)
 
-    def follow_evidence(self, count: int, floor: float, most_crowding: float) -> None:
+    def follow_evidence(self, count: int, floor: float, trust: Trust) -> None:
+        # Frames of one shot all look alike. Where the video has far more than the best match's
+        # shot, that must not drive the anchors out of it, to scenes that match less.
+        leading = self.timeline.shots == self.timeline.shots[self.confidence.argmax()]
+        leading &= leading.mean() <= _ONE_OF_MANY
+        most_crowding = np.where(leading, trust.most_in_the_best_shot, trust.most_crowding)
         while len(self.chosen) < count:
             open_ = self.free & ~self.repeated & (self.confidence > floor)
             if not open_.any():
@@ -119,6 +126,6 @@ def choose(
     else:  # something small in a large scene scores low, yet above the rest
         share, floor = trust.guess_share, float(np.median(confidence))
     most = min(max(int(count * share), 1) + len(anchors.chosen), count)
-    anchors.follow_evidence(most, floor, trust.most_crowding)
+    anchors.follow_evidence(most, floor, trust)
     anchors.cover(count)
     return anchors.chosen
