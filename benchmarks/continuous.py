@@ -62,10 +62,11 @@ def _ranking(asked: Sequence[Asked], videos: Sequence[Labelled]) -> None:
 
 
 def _refitted(asked: Sequence[Asked], one: Asked) -> str:
-    """`match` with both thresholds set on the other videos alone, each midway between its bounds."""
+    """`match` with both thresholds set on the other videos alone. `strong` begins midway between
+    its bounds. A false `none` is the worst fault, so `weak` begins at the lower of its bounds."""
     others = [other for other in asked if other.video is not one.video]
     present, absent = ([a.confidence for a in _of(others, k)] for k in ("present", "absent"))
-    weak = (np.quantile(present, _NONE[0]) + np.quantile(absent, _NONE[1])) / 2
+    weak = min(np.quantile(present, _NONE[0]), np.quantile(absent, _NONE[1]))
     strong = (np.quantile(present, 1 - _STRONG[0]) + np.quantile(absent, 1 - _STRONG[1])) / 2
     return "none" if one.confidence < weak else "strong" if one.confidence >= strong else "weak"
 

@@ -25,6 +25,7 @@ from keyclips.store.database import Database
 _MOST_LOOKS = 10
 _HOPELESS, _HOPELESS_AMONG_MANY = 0.03, 0.05  # this far below the most promising sample
 _MOST_SECOND_LOOKS, _CLOSE_RACE = 4, 0.02
+_PLAINLY_THERE = 0.03  # above its bar; then a second look is not worth its time
 _NARROW, _WIDE = 0.4, 0.68  # the sides of the two looks, as shares of the frame's mean side
 _MOST_CONTENDERS = 3000
 _APART_SECONDS = 3.5
@@ -145,7 +146,7 @@ def look(
 
     leaders = sorted(gains, key=margin, reverse=True)[:_MOST_SECOND_LOOKS]
     leaders = [place for place in leaders if margin(place) >= margin(leaders[0]) - _CLOSE_RACE]
-    if len(leaders) > 1:
+    if len(leaders) > 1 and margin(leaders[0]) < _PLAINLY_THERE:
         # Only they get this look, so it decides between them and leaves their mean alone.
         wide = seen(leaders, _WIDE)
         second = {place: float(s[0] + s.max()) / 2 - score(place) for place, s in wide.items()}

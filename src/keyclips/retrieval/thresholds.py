@@ -18,6 +18,7 @@ _LASTS, _LASTS_FOR_A_QUESTION = Scale(0.079, 0.096), Scale(0.052, 0.096)
 _ONE_PLACE, _FOR_VARIETY = 0.8, Scale(0.2, 0.35)  # the length of a video's mean vector
 _SPECIFIC, _FOR_PLAINNESS = 0.65, 0.6  # the length of a query's vector
 _FOR_LENGTH, _LONG_MINUTES = 0.003, 30
+_FOR_UNSEEN, _MOST_FOR_UNSEEN = 0.02, 0.008
 _NEAR_SECONDS = 3.5
 
 
@@ -57,5 +58,7 @@ def calibrated(query: Query, scored: Scored, sketches: Sketches) -> tuple[Scale,
     # The bar is for the lasting score, so a peak must pass it by as much as it passes that.
     at_best = float(scored.scores[best] - lasting)
     one, other = to_stand_out(query, sketches), _to_last(query, sketches).raised(at_best)
-    scale = Scale(min(one.begins, other.begins), min(one.strong, other.strong))
+    # Until `complete`, the best frame of a thing may not have been embedded.
+    unseen = min(_FOR_UNSEEN * float(np.mean(~scored.timeline.embedded)), _MOST_FOR_UNSEEN)
+    scale = Scale(min(one.begins - unseen, other.begins), min(one.strong, other.strong))
     return scale, scale.confidence(scored.scores)
