@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -37,7 +37,11 @@ class Store:
             db.commit()
 
     def size(self) -> int:
-        return sum(path.stat().st_size for path in self.path.parent.glob("index.db*"))
+        total = 0
+        for path in self.path.parent.glob("index.db*"):
+            with suppress(FileNotFoundError):  # the log goes with the last connection
+                total += path.stat().st_size
+        return total
 
     def check(self) -> None:
         """Read every page, and raise if the index is damaged."""
