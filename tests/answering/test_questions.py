@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from keyclips.answering import checks, questions
 from keyclips.answering.evidence import Shown
 from keyclips.answering.questions import Kind
+from keyclips.results import Clip, Segment
 from keyclips.selection.moments import Stretch
 from keyclips.states import ClockSource
 from keyclips.wall_clock import WallClock
@@ -118,3 +119,12 @@ def test_a_fact_picks_an_option_only_if_it_fits_exactly_one(fact, options, choic
 def test_a_time_of_day_is_read_by_the_recordings_clock(text, expected):
     clock = WallClock.starting(ClockSource.NAME, datetime(2019, 3, 22, 22, 55), 7200)
     assert questions.named_time_of_day(text, clock) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "is_quoted"),
+    [(["Buy milk", "call Ann"], True), (["milk", "tea"], False), (["buy mil", "tea"], False)],
+)
+def test_only_a_whole_phrase_counts_as_a_quoted_option(options, is_quoted):
+    words = Segment(start_seconds=0, end_seconds=1, source="screen", text="1:  buy milk!")
+    assert checks.quotes_an_option(Clip.model_construct(words=[words]), options) is is_quoted

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from keyclips.answering.evidence import Shown
 from keyclips.answering.questions import CLOCK_TIME
 from keyclips.clock import parse_time
+from keyclips.results import Clip
 from keyclips.selection.moments import Stretch
 from keyclips.selection.timeline import Range
 from keyclips.text.tokens import words
@@ -56,3 +57,13 @@ def option_stating(facts: Sequence[str | int | Stretch], options: Sequence[str])
     """The one option that says what the index found: a thing, a count, a time, or yes or no."""
     stating = [at for at, option in enumerate(options) if any(_states(option, f) for f in facts)]
     return stating[0] if len(stating) == 1 else None
+
+
+def quotes_an_option(clip: Clip, options: Sequence[str]) -> bool:
+    """Whether the clip's words hold an option in full. One word alone could be chance."""
+
+    def spaced(text: str) -> str:
+        return f" {' '.join(word.text for word in words(text, ('en',)))} "
+
+    said = spaced(" ".join(segment.text for segment in clip.words))
+    return any(len(phrase.split()) > 1 and phrase in said for phrase in map(spaced, options))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import pairwise
 
-from keyclips.answering import phrases, quotes
+from keyclips.answering import checks, phrases, quotes
 from keyclips.answering.questions import Kind, Question, counts_things
 from keyclips.answering.sightings import LEAST_WORDS, Searcher, Sighting
 from keyclips.clock import format_range, format_time
@@ -112,11 +112,9 @@ class Finder:
         searcher, query = self._searcher, self._request.query
         choice = choose(searcher.retriever, searcher.caller, searcher.tracks, self._request)
         needs_no_match = choice.about_the_whole or is_broad(query) or self._is_short()
-        if (
-            needs_no_match
-            or not choice.is_calibrated
-            or max(choice.confidence) >= _LEAST_FOR_OPTIONS
-        ):
+        best = min(choice.result.clips, key=lambda clip: clip.rank)
+        least = 0 if checks.quotes_an_option(best, self._request.options) else _LEAST_FOR_OPTIONS
+        if needs_no_match or not choice.is_calibrated or max(choice.confidence) >= least:
             return Finding(Verdict.LOOK, choice)
         return self._not_found(choice, query)
 
