@@ -7,7 +7,9 @@ import pytest
 
 import keyclips
 from keyclips.catalog import registry
+from keyclips.media import frames
 from keyclips.media.identity import read_content
+from keyclips.media.probe import probe
 from tests.support import videos
 from tests.support.sounds import recording, said
 from tests.support.stored import sql, tracks_of
@@ -81,3 +83,11 @@ def test_before_the_hash_a_change_keeps_the_id_and_only_a_rename_the_index(chang
     kept = sql(library.settings.home, f"SELECT id FROM tracks WHERE id = {track}")
     assert bool(kept) == (change == "moved")
     assert [video.path for video in library.list_videos().videos] == [str(talk)]
+
+
+def test_a_dense_file_is_not_read_through_for_its_keyframes(timecoded, monkeypatch):
+    info = probe(timecoded)
+    monkeypatch.setattr(frames, "_QUICKLY_READ_BYTES", 0)
+    assert frames.keyframe_times(timecoded, info)
+    monkeypatch.setattr(frames, "_DENSE_BIT_RATE", 1)
+    assert frames.keyframe_times(timecoded, info) == []

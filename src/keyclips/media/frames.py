@@ -205,7 +205,7 @@ def keyframe_times(
     """
     with Source(path, info, pulse) as source:
         assert source.video
-        bit_rate = source.video.bit_rate or source.container.bit_rate or 0
+        bit_rate = source.video.codec_context.bit_rate or source.container.bit_rate or 0
         if bit_rate > _DENSE_BIT_RATE and bit_rate * info.duration > 8 * _QUICKLY_READ_BYTES:
             return []
         if source.format.startswith("matroska"):
