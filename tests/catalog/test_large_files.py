@@ -91,3 +91,11 @@ def test_a_dense_file_is_not_read_through_for_its_keyframes(timecoded, monkeypat
     assert frames.keyframe_times(timecoded, info)
     monkeypatch.setattr(frames, "_DENSE_BIT_RATE", 1)
     assert frames.keyframe_times(timecoded, info) == []
+
+
+def test_a_near_copy_does_not_inherit_the_index_of_an_unhashed_file_that_is_away(library, talk):
+    first = library.get_transcript(talk).video_id
+    near = shutil.copy(talk, talk.with_name("near.wav"))
+    patch_the_middle(near)
+    talk.unlink()
+    assert library.get_transcript(near).video_id != first

@@ -105,8 +105,10 @@ class Registry:
         with self._store.read() as db:
             alike = [Video.of(stored) for stored in videos.of_size(db, size)]
         alike = [v for v in alike if not v.extent or v.extent.tail == sample.extent.tail]
-        if not any(other.is_hashed or other.intact for other in alike):
-            return sample, next((other for other in alike if _was_there(other, place)), None)
+        if not alike:
+            return sample, None
+        if len(alike) == 1 and not alike[0].is_hashed and _was_there(alike[0], place):
+            return sample, alike[0]
         for other in (other for other in alike if other.intact and not other.is_hashed):
             content = read(other.path)  # the new file may be a copy of it
             with self._store.write() as db:
