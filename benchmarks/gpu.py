@@ -33,6 +33,7 @@ def main() -> None:
         "ENCODER": encoder,
         "ANSWER_MODEL": qwen,
         "SCREEN_TEXT": "false",
+        "WORD_MODEL": "off",
     }
     os.environ.update({f"KEYCLIPS_{name}": str(value) for name, value in settings.items()})
 

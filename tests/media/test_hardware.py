@@ -14,26 +14,33 @@ from keyclips.settings import Settings
 from keyclips.store.tracks import Track
 from keyclips.tracks.frames import open_decoder
 from keyclips.tracks.kind import Work
-from tests.support.programs import need
-from tests.support.variants import ffmpeg
 
 TIMES = np.arange(0, 3, 0.1).tolist()
+QUICK = {"preset": "ultrafast"}
+HDR = {"color_trc": "smpte2084", "colorspace": "bt2020nc", "color_primaries": "bt2020"}
 ENCODINGS = {
-    "h264": "-c:v libx264 -preset veryfast -pix_fmt yuv420p",
-    "full range": "-c:v libx264 -preset ultrafast -pix_fmt yuvj420p",
-    "hdr": "-c:v libx265 -preset ultrafast -pix_fmt yuv420p10le -x265-params log-level=none "
-    "-color_trc smpte2084 -colorspace bt2020nc -color_primaries bt2020",
-    "mpeg4": "-c:v mpeg4",
+    "h264": ("libx264", "yuv420p", {"preset": "veryfast"}),
+    "full range": ("libx264", "yuvj420p", QUICK),
+    "hdr": ("libx265", "yuv420p10le", QUICK | HDR | {"x265-params": "log-level=none"}),
+    "mpeg4": ("mpeg4", "yuv420p", {}),
 }
 
 
 @pytest.fixture(scope="module")
 def films(tmp_path_factory):
-    need("ffmpeg")
+    """Made with PyAV, since a machine with a GPU may have no ffmpeg."""
     folder = tmp_path_factory.mktemp("hd")
-    for name, options in ENCODINGS.items():
-        source = "-f lavfi -i testsrc2=size=1280x720:rate=10:duration=3 -g 10"
-        ffmpeg(*source.split(), *options.split(), folder / f"{name}.mp4")
+    for name, (codec, layout, options) in ENCODINGS.items():
+        with (
+            av.open("testsrc2=size=1280x720:rate=10:duration=3", format="lavfi") as source,
+            av.open(folder / f"{name}.mp4", "w") as film,
+        ):
+            stream = film.add_stream(codec, 10, options | {"g": "10"}, width=1280, height=720)
+            stream.codec_context.pix_fmt = layout
+            for frame in source.decode():
+                frame.pict_type = 0  # or every frame would be a keyframe, as in the source
+                film.mux(stream.encode(frame))
+            film.mux(stream.encode())
     return {name: folder / f"{name}.mp4" for name in ENCODINGS}
 
 
