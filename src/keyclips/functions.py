@@ -5,12 +5,9 @@ import inspect
 import os
 import threading
 from collections.abc import Callable, Hashable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from keyclips.library import Library
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 _libraries: dict[Hashable, Library] = {}
 _lock = threading.Lock()
@@ -31,7 +28,7 @@ def close_default_libraries() -> None:
             _libraries.popitem()[1].close()
 
 
-def _on_default(method: Callable[Concatenate[Library, P], R]) -> Callable[P, R]:
+def _on_default[**P, R](method: Callable[Concatenate[Library, P], R]) -> Callable[P, R]:
     @functools.wraps(method)
     def function(*args: P.args, **kwargs: P.kwargs) -> R:
         return method(default_library(), *args, **kwargs)

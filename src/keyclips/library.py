@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from keyclips import tools
 from keyclips.catalog import downloads
@@ -22,12 +22,10 @@ if TYPE_CHECKING:
     from keyclips.retrieval.retriever import Retriever
     from keyclips.store.database import Store
 
-T = TypeVar("T")
 
-
-class _part(Generic[T]):
+class _part[T]:
     """Made on first use, so that a server starts before the heavy imports. This is
-    `cached_property` with the lock that it lost in Python 3.12."""
+    `cached_property` with a lock."""
 
     def __init__(self, make: Callable[["Library"], T]) -> None:
         self._make = make

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import TYPE_CHECKING, ClassVar
 
 import psutil
 from filelock import FileLock, Timeout
@@ -23,8 +23,6 @@ from keyclips.tracks.kind import Kind, RecipeChangedError
 
 if TYPE_CHECKING:
     from keyclips.jobs.job import Job
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ class Worker:
                 if (urgent := self.next_track(store)) is None or urgent.id != track.id:
                     return
 
-    def _attempt(
+    def _attempt[T](
         self,
         store: Store,
         log: Log,

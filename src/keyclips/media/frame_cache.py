@@ -42,7 +42,7 @@ def _layout(frame: VideoFrame) -> _Layout:
 def _rows(frame: VideoFrame) -> list[Pixels]:
     """Each plane's memory. A row may end in padding."""
     return [
-        np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)  # type: ignore[call-overload]
+        np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)
         for plane in frame.planes
     ]
 

@@ -31,10 +31,6 @@ _FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,nut,gif,dv,rm,wtv,ivf,yuv4mpegpipe,h264,hevc,"
     "mpegvideo,mp3,wav,w64,flac,aac,ac3,eac3,aiff,caf,amr,dhav"
 )
-# PyAV 18 refuses a file whose tags are not UTF-8 unless told otherwise. PyAV 19 has no such option.
-_ANY_METADATA: dict[str, Any] = (
-    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-)
 _RAW = {"h264", "hevc", "mpegvideo"}
 _UNTIMED = {"avi", "asf", *_RAW}  # they store the order of decoding, not of display
 # These stamp only some frames, and FFmpeg can work out the others for MPEG-2 but not for H.264.
@@ -55,7 +51,6 @@ def _open(path: Path) -> InputContainer:
             f"file:{path.absolute()}",
             container_options=limits,
             options={"max_pixels": str(MAX_PIXELS)},
-            **_ANY_METADATA,
         )
     except FileNotFoundError:
         raise MediaError(f"{path} is missing. Put it back, or index its new location.") from None

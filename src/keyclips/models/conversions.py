@@ -3,14 +3,13 @@
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock
 
-T = TypeVar("T")
 
-
-def load_converted(path: Path, convert: Callable[[Path], object], load: Callable[[Path], T]) -> T:
+def load_converted[T](
+    path: Path, convert: Callable[[Path], object], load: Callable[[Path], T]
+) -> T:
     """`convert` writes a file or a folder at the path that it is given."""
     with FileLock(path.with_suffix(".lock")):
         if path.exists():

@@ -4,6 +4,7 @@ Every loader is handed a local folder, so nothing else in the product talks to t
 """
 
 import json
+import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -139,6 +140,8 @@ def _snapshot(name: str, files: Sequence[str]) -> Path:
                 self.reported_at = time.monotonic()
                 child.report(f"downloading {name}: {self.received / 1e9:.2f} GB{size}")
 
+    # tqdm's own lock is a named semaphore, which Python reports as leaked when this process ends.
+    tqdm.set_lock(threading.RLock())
     try:
         # The small files first: whole weights then mean a whole checkpoint.
         for patterns in [list(files)] if files else (_FILES[:-1], _FILES):

@@ -52,7 +52,7 @@ def share_inside(boxes: Floats, region: Box) -> Floats:
 def within(region: Box | None) -> Flags:
     """The boxes that lie mostly in the region, or for a small region those that hold it best."""
     shares = share_inside(BOXES, region or (0, 0, 1, 1))
-    return np.asarray(shares >= min(_MOSTLY, 0.8 * shares.max()))
+    return np.asarray(shares >= min(_MOSTLY, 0.8 * float(shares.max())))
 
 
 def most_like(box: Box) -> int:

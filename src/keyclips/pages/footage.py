@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from keyclips.catalog.clocks import clocks_of
 from keyclips.library import Library
@@ -16,8 +16,6 @@ from keyclips.selection.timeline import Range, subtract
 from keyclips.states import State
 from keyclips.store import pictures
 from keyclips.tracks import PICTURE, word_kinds
-
-T = TypeVar("T")
 
 _LONGEST_SECONDS = 20
 # Played before and after a clip. With sound it is more, so that a sentence is heard whole.
@@ -97,7 +95,7 @@ class Footage:
             "mp4": _base64(self._decode(preview_mp4, span, limits)),
         }
 
-    def _decode(self, function: Callable[..., T], *arguments: Hashable) -> T:
+    def _decode[T](self, function: Callable[..., T], *arguments: Hashable) -> T:
         library, video = self._library, self.video
         if video.source:
             raise video.source_error()

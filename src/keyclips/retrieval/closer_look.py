@@ -81,7 +81,7 @@ def _crop(jpeg: bytes, box: Floats, side: float, region: Box | None, size: image
     """A square around the middle of `box`. A very small box gets a smaller one."""
     preview = images.from_jpeg(jpeg)
     side *= min(2 * float((box[2:] - box[:2]).max()) / _NARROW, 1)
-    sides = side * np.sqrt(np.prod(preview.size)) / preview.size
+    sides = side * np.sqrt(np.prod(preview.size)) / np.array(preview.size)
     square = images.box_around((box[:2] + box[2:]) / 2, sides)
     left, top, right, bottom = regions.clipped(np.array(square), region).tolist()
     return images.part_of(preview, (left, top, right, bottom), size)
@@ -137,7 +137,7 @@ def look(
     share = _SHARE if len(detailed) == 1 else _SHARE_AMONG_MANY
     first = seen(candidates(detailed, bars), _NARROW) if detailed else {}
     gains = {
-        p: _gain(scored[p.track_id], p.sample, scores.max(), share, region)
+        p: _gain(scored[p.track_id], p.sample, float(scores.max()), share, region)
         for p, scores in first.items()
     }
     if not gains:

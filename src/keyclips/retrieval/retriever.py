@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TypeVar
 
 from cachetools import Cache, LRUCache
 
@@ -24,8 +23,6 @@ from keyclips.store.codes import Sketches
 from keyclips.store.database import Store
 from keyclips.store.tracks import Track
 from keyclips.tracks import PICTURE
-
-T = TypeVar("T")
 
 
 class Retriever:
@@ -125,7 +122,9 @@ class Retriever:
         wanted = (query.for_regions.tobytes(), search.ranges, search.region, len(scope))
         return self._tasks.run(caller, (wanted, tuple(tracks)), "reading the index", curves)
 
-    def _cached(self, cache: Cache[int, tuple[int, T]], track: Track, load: Callable[[], T]) -> T:
+    def _cached[T](
+        self, cache: Cache[int, tuple[int, T]], track: Track, load: Callable[[], T]
+    ) -> T:
         with self._lock:
             entry = cache.get(track.id)
         if entry is None or entry[0] != track.revision:

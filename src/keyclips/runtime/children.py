@@ -14,12 +14,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from keyclips.errors import CancelledError, KeyclipsError
 from keyclips.runtime.child import Message, pulse
-
-T = TypeVar("T")
 
 _TICK_SECONDS = 0.1
 _GRACE_TICKS = 20  # for a cancelled call to stop by itself, which keeps its model loaded
@@ -88,7 +86,7 @@ class Child:
             assert self._process.stdin
             self._process.stdin.close()
 
-    def call(
+    def call[T](
         self,
         function: Callable[..., T],
         *arguments: Any,

@@ -4,15 +4,13 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from cachetools import TTLCache
 
 from keyclips.errors import CancelledError, KeyclipsError
 from keyclips.runtime.caller import Caller, Progress
 from keyclips.states import TrackState
-
-T = TypeVar("T")
 
 _KEPT_SECONDS, _MOST_KEPT = 900, 64
 
@@ -27,7 +25,7 @@ class UnfinishedError(KeyclipsError):
         self.partial = partial
 
 
-class Task(Caller, Generic[T]):
+class Task[T](Caller):
     """Acts for the caller that started it: with the same trust, and without the deadline."""
 
     def __init__(self, caller: Caller, status: str, video_id: str | None) -> None:
@@ -61,7 +59,7 @@ class Tasks:
         self._uncollected: TTLCache[Hashable, Task[Any]] = TTLCache(_MOST_KEPT, _KEPT_SECONDS)
         self._lock = threading.Lock()
 
-    def run(
+    def run[T](
         self,
         caller: Caller,
         key: Hashable,
@@ -95,7 +93,7 @@ class Tasks:
                         task.cancelled.set()
                         tasks.pop(key, None)
 
-    def _join(
+    def _join[T](
         self, key: Hashable, new: Task[T], work: Callable[[Task[T]], T]
     ) -> tuple[Task[T], bool]:
         with self._lock:
@@ -107,7 +105,7 @@ class Tasks:
             task.waiters += 1
         return task, task is new
 
-    def _work(self, key: Hashable, task: Task[T], work: Callable[[Task[T]], T]) -> None:
+    def _work[T](self, key: Hashable, task: Task[T], work: Callable[[Task[T]], T]) -> None:
         def finish() -> None:
             with self._lock:
                 if self._running.get(key) is task:
@@ -122,7 +120,7 @@ class Tasks:
             finish()
             task.future.set_result(result)
 
-    def _wait(self, caller: Caller, key: Hashable, task: Task[T], deadline: float) -> T:
+    def _wait[T](self, caller: Caller, key: Hashable, task: Task[T], deadline: float) -> T:
         try:
             while not wait([task.future], min(max(deadline - time.monotonic(), 0), 0.1)).done:
                 caller.report(task.status)

@@ -33,7 +33,7 @@ def stretches_above(
     stretches = []
     for run in np.split(high, gaps) if len(high) else ():
         peak = run[confidence[run].argmax()]
-        span = _span(times, ends, run[0], run[-1])
+        span = _span(times, ends, int(run[0]), int(run[-1]))
         stretches.append(Stretch(*span, float(times[peak]), float(confidence[peak])))
     return stretches
 
@@ -75,7 +75,7 @@ def best_moments(
         low = ~(left >= left[peak] - fall)
         before = np.flatnonzero(low[:peak] | ~joined[:peak])
         after = np.flatnonzero(np.append(low[peak + 1 :], True) | ~joined[peak:])
-        first, last = (before[-1] + 1 if len(before) else 0), peak + after[0]
+        first, last = (int(before[-1]) + 1 if len(before) else 0), peak + int(after[0])
         new = Stretch(*_span(times, ends, first, last), float(times[peak]), float(left[peak]))
         left[first : last + 1] = -np.inf
         for at, old in enumerate(moments):

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 from mcp import types
@@ -24,8 +24,6 @@ from keyclips.server import guide, warm_up
 from keyclips.tools import TOOLS
 from keyclips.tools.registry import Tool
 from keyclips.version import __version__
-
-T = TypeVar("T")
 
 TIMELINE_URI = "ui://keyclips/timeline.html"
 _TIMELINE_DATA_URI = "keyclips://timeline/"
@@ -102,7 +100,7 @@ class Server(MCPServer[None]):
         timer.daemon = True
         timer.start()
 
-    async def _in_thread(self, work: Callable[[], T]) -> T:
+    async def _in_thread[T](self, work: Callable[[], T]) -> T:
         caller = Caller(
             trusted=False,
             max_wait_seconds=_MAX_WAIT_SECONDS,

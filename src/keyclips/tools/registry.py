@@ -5,7 +5,7 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic_core import ErrorDetails
@@ -17,9 +17,7 @@ from keyclips.runtime.caller import calling_as, current_caller
 if TYPE_CHECKING:
     from keyclips.library import Library
 
-P = ParamSpec("P")
-R = TypeVar("R", bound=Result)
-Method = Callable[Concatenate["Library", P], R]
+type Method[**P, R] = Callable[Concatenate[Library, P], R]
 
 
 @dataclass(frozen=True)
@@ -121,7 +119,7 @@ class Tool:
 TOOLS: dict[str, Tool] = {}
 
 
-def tool(
+def tool[**P, R: Result](
     title: str,
     command: Command,
     *,

@@ -5,16 +5,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
-from typing import TypeVar
 
 from keyclips.errors import CancelledError
 from keyclips.runtime import child
 
-T = TypeVar("T")
-Lane = Callable[[Callable[[], None]], Iterator[T]]
+type Lane[T] = Callable[[Callable[[], None]], Iterator[T]]
 
 
-def in_turn(lanes: Sequence[Lane[T]], ahead: int = 1) -> Generator[T]:
+def in_turn[T](lanes: Sequence[Lane[T]], ahead: int = 1) -> Generator[T]:
     """An item from each lane in turn, each lane working at most `ahead` items in advance. A lane
     is given a pulse to call. Its error is raised here, and closing this generator stops all."""
     stopped = threading.Event()

@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import openai
@@ -23,8 +23,6 @@ from keyclips.models.answerers.base import (
     Reply,
     TooLargeError,
 )
-
-T = TypeVar("T")
 
 _RETRIES = 4  # the client retries 429 and 5xx, and honours Retry-After
 _REFUSALS = (
@@ -129,7 +127,7 @@ class Remote:
             return True
         return self._options.pop(refused or "reasoning_effort", None) is not None
 
-    def _request(self, send: Callable[[], T], field: str) -> T:
+    def _request[T](self, send: Callable[[], T], field: str) -> T:
         """The reply must have `field`. If the path is wrong and lacks /v1, that is added."""
         try:
             reply = send()
