@@ -1,4 +1,4 @@
-"""Check the server with the MCP project's own programs. Needs Node 22 or later and npm.
+"""Check the server with the MCP project's own programs. Needs Node 26 and npm.
 
 Usage: .venv/bin/python -m scripts.check_clients
 """

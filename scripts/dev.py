@@ -1,4 +1,4 @@
-"""Set up `.venv` in this clone and run a task in it. Needs nothing but Python 3.11 or later.
+"""Set up `.venv` in this clone and run a task in it. Needs nothing but Python.
 
 python scripts/dev.py demo            answer a question about a sample video
 python scripts/dev.py test [ARGS]     run the tests; ARGS go to pytest
@@ -11,6 +11,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -19,24 +20,56 @@ from launcher import torch_build
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = (ROOT / ".python-version").read_text("utf-8").strip()
 
 
-def run(program: str, *arguments: str | Path) -> None:
+def run(program: str | Path, *arguments: str | Path) -> None:
     if code := subprocess.run([BIN / program, *arguments], cwd=ROOT, check=False).returncode:
         sys.exit(code)
+
+
+def is_right_python(python: str | None) -> bool:
+    if not python:
+        return False
+    version = subprocess.run([python, "--version"], capture_output=True, text=True, check=False)
+    return version.stdout.startswith(f"Python {PYTHON}.")
+
+
+def create_environment() -> None:
+    """Under another Python, uv finds the project's on this machine, or downloads it."""
+    if is_right_python(sys.executable):
+        venv.create(VENV, clear=True, with_pip=True)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        venv.create(folder, with_pip=True)
+        programs = Path(folder, BIN.name)
+        run(programs / "python", "-m", "pip", "install", "uv")
+        run(programs / "uv", "venv", "--clear", "--python", PYTHON, VENV)
+    run("python", "-m", "ensurepip", "--default-pip")
+
+
+def build_editors() -> None:
+    """OpenTimelineIO is built from source, which takes minutes and needs a C++ compiler."""
+    command = [BIN / "python", "-m", "pip", "install", "--editable", ".[editors]"]
+    # Its build would otherwise take the first Python on the PATH.
+    environment = os.environ | {"CMAKE_ARGS": "-DPYBIND11_FINDPYTHON=ON"}
+    if subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode:
+        print("Going on without the editors extra, whose tests will skip.", file=sys.stderr)
 
 
 def set_up(extras: str) -> None:
     digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()[:12]
     done = VENV / f"installed-{extras}-{digest}"
     if not done.exists():
-        if not BIN.exists():
-            venv.create(VENV, with_pip=True)
+        if not is_right_python(shutil.which("python", path=BIN)):
+            create_environment()
         has_torch = any(VENV.glob("[Ll]ib/**/site-packages/torch-*.dist-info"))
         if not has_torch and (backend := torch_build.backend()):
             run("python", "-m", "pip", "install", "uv")
             torch_build.install(BIN / "uv", shutil.which("python", path=BIN), backend)
         run("python", "-m", "pip", "install", "--editable", f".[{extras}]", *torch_build.packages())
+        if extras == "dev":
+            build_editors()
         done.touch()
 
 
@@ -69,6 +102,6 @@ def gpu(footage: str) -> None:
 
 if __name__ == "__main__":
     tasks = {task.__name__: task for task in (demo, test, lint, gpu)}
-    if sys.version_info < (3, 11) or len(sys.argv) < 2 or sys.argv[1] not in tasks:
+    if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     tasks[sys.argv[1]](*sys.argv[2:])

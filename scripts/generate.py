@@ -126,12 +126,16 @@ def registry_entry() -> dict[str, Any]:
         {"name": f"KEYCLIPS_{name.upper()}", "description": Settings.model_fields[name].description}
         for name in ("allowed_dirs", "home", "answer_url")
     ]
+    python = (ROOT / ".python-version").read_text("utf-8").strip()
     package = {
         "registryType": "pypi",
         "identifier": "keyclips",
         "version": __version__,
         "runtimeHint": "uvx",
-        "runtimeArguments": [{"type": "named", "name": "--torch-backend", "value": "auto"}],
+        "runtimeArguments": [
+            {"type": "named", "name": "--python", "value": python},
+            {"type": "named", "name": "--torch-backend", "value": "auto"},
+        ],
         "transport": {"type": "stdio"},
         "packageArguments": [{"type": "positional", "value": "serve"}],
         "environmentVariables": variables,

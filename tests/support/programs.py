@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from importlib import import_module
 
 import psutil
 import pytest
@@ -23,6 +24,11 @@ def need(*names):
         if not shutil.which(name):
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return shutil.which(names[0])
+
+
+def need_module(name):
+    """Likewise for a library that has to be compiled."""
+    return import_module(name) if os.environ.get("CI") else pytest.importorskip(name)
 
 
 def cli(*arguments, check=True, **options):

@@ -4,7 +4,6 @@ import json
 
 import av
 import numpy as np
-import opentimelineio as otio
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -153,6 +152,7 @@ def test_a_picture_that_changes_shape_is_padded(library, tmp_path):
 @pytest.mark.parametrize(("rate", "timeline_rate"), [("30000/1001", 30000 / 1001), ("5", 30)])
 def test_an_editor_reads_the_ranges_back(rate, timeline_rate, library, tmp_path):
     programs.need("ffmpeg")
+    otio = programs.need_module("opentimelineio")
     video = tmp_path / "a & b é.mov"
     stamp = "-timecode 01:00:00:00" * (rate != "5")
     ffmpeg(
@@ -172,6 +172,7 @@ def test_an_editor_reads_the_ranges_back(rate, timeline_rate, library, tmp_path)
 
 
 def test_the_command_takes_a_path_and_overwrites_nothing(library, timecoded, tmp_path, monkeypatch):
+    programs.need_module("opentimelineio")
     monkeypatch.setenv("KEYCLIPS_HOME", str(library.settings.home))
     target = tmp_path / "new" / "cut.edl"
     printed = programs.cli(

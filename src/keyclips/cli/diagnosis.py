@@ -89,7 +89,7 @@ def lines(report: Report) -> Iterator[str]:
     if report.answer_url:
         rows.append(("answers", f"the server at {report.answer_url}"))
     for extra, installed in report.extras.items():
-        advice = f'missing; in the keyclips folder, run: pip install ".[{extra}]"'
+        advice = f"missing; in {extras.how_to_install(extra)}"
         rows.append((f"extra: {extra}", "installed" if installed else advice))
     rows += [("allowed folder", folder) for folder in report.allowed_dirs]
     size = f"{report.index_bytes / 1e6:.1f} MB"
