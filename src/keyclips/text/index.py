@@ -75,7 +75,7 @@ class WordIndex:
         return np.unique(np.concatenate([np.zeros(0, int), *found]))
 
     def pieces_at(self, positions: Ints) -> np.ndarray:
-        return self.pieces.take(self.pieces["position"].searchsorted(positions, "right") - 1)
+        return np.asarray(self.pieces[self.pieces["position"].searchsorted(positions, "right") - 1])
 
     @property
     def lacks_vectors(self) -> bool:
