@@ -7,7 +7,7 @@ import argparse
 import json
 import time
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -25,7 +25,7 @@ def with_pyav(path: Path) -> Iterator[Any]:
 
     with av.open(str(path)) as container:
         stream, second = container.streams.video[0], 0
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         for frame in container.decode(stream):
             if frame.time >= second - 1e-3:
                 second += 1
@@ -46,8 +46,8 @@ def embed_video(frames: Iterator[Any], folder: Path, device: str, batch_size: in
     model = SiglipVisionModel.from_pretrained(folder, dtype=dtype).to(device)
     processor, vectors = AutoImageProcessor.from_pretrained(folder), []
     began = time.perf_counter()
-    while batch := list(islice(frames, batch_size)):
-        inputs = processor(batch, return_tensors="pt").to(device, dtype=dtype)
+    for batch in batched(frames, batch_size,):
+        inputs = processor(list(batch), return_tensors="pt").to(device, dtype=dtype)
         vectors.append(model(**inputs).pooler_output.float().cpu())
     print(time.perf_counter() - began)  # without loading
     return torch.nn.functional.normalize(torch.cat(vectors)).numpy()

@@ -2,6 +2,8 @@
 
 import errno
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -20,6 +22,14 @@ def test_a_download_that_never_answers_is_given_up(tmp_path, monkeypatch):
         monkeypatch.setenv("HF_HOME", str(tmp_path))
         with pytest.raises(KeyclipsError, match="nothing came for 2 s"):
             hub.fetch("nobody/nothing", stall_seconds=2)
+
+
+@pytest.mark.models
+def test_a_download_leaks_no_semaphore(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    code = f"from keyclips.models import hub; hub.fetch({catalogue.SIGLIP2!r}, files=['config.json'])"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert any(tmp_path.rglob("config.json")) and "leaked" not in done.stderr
 
 
 def test_the_default_encoder_is_the_measured_revision(encoder):
