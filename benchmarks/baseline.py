@@ -46,7 +46,7 @@ def embed_video(frames: Iterator[Any], folder: Path, device: str, batch_size: in
     model = SiglipVisionModel.from_pretrained(folder, dtype=dtype).to(device)
     processor, vectors = AutoImageProcessor.from_pretrained(folder), []
     began = time.perf_counter()
-    for batch in batched(frames, batch_size,):
+    for batch in batched(frames, batch_size, strict=False):
         inputs = processor(list(batch), return_tensors="pt").to(device, dtype=dtype)
         vectors.append(model(**inputs).pooler_output.float().cpu())
     print(time.perf_counter() - began)  # without loading

@@ -138,7 +138,7 @@ def main() -> None:
     print("tables that differ:", differences(home, local_home) or "none")
 
     harness.use_home(args.work, "cluster-writer", empty=True)
-    os.environ["PYTHON_CPU_COUNT"] = "1"
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     with threadpool_limits(1):
         commits, words = _writer_seconds(home, folder)
     costs = {

@@ -27,10 +27,10 @@ class _part[T]:
     """Made on first use, so that a server starts before the heavy imports. This is
     `cached_property` with a lock."""
 
-    def __init__(self, make: Callable[["Library"], T]) -> None:
+    def __init__(self, make: Callable[[Library], T]) -> None:
         self._make = make
 
-    def __get__(self, library: "Library | None", _: type | None = None) -> T:
+    def __get__(self, library: Library | None, _: type | None = None) -> T:
         if library is None:
             return self  # type: ignore[return-value]
         with library._lock:
@@ -75,31 +75,31 @@ class Library:
     forget_video = tools.forget_video
 
     @_part
-    def store(self) -> "Store":
+    def store(self) -> Store:
         from keyclips.store.database import Store
 
         return Store(self.settings.home)
 
     @_part
-    def catalog(self) -> "Catalog":
+    def catalog(self) -> Catalog:
         from keyclips.catalog.lookup import Catalog
 
         return Catalog(self.settings, self.store, self.tasks, self.decoder)
 
     @_part
-    def jobs(self) -> "JobQueue":
+    def jobs(self) -> JobQueue:
         from keyclips.jobs.queue import JobQueue
 
         return JobQueue(self.settings, self.store, self.log)
 
     @_part
-    def retriever(self) -> "Retriever":
+    def retriever(self) -> Retriever:
         from keyclips.retrieval.retriever import Retriever
 
         return Retriever(self.settings, self.store, self.tasks)
 
     @_part
-    def answers(self) -> "Answers":
+    def answers(self) -> Answers:
         from keyclips.answering.answers import Answers
         from keyclips.answering.model import AnswerModel
 

@@ -18,7 +18,7 @@ class State(StrEnum):
         return list(State).index(self)
 
     @classmethod
-    def at(cls, level: int) -> "State":
+    def at(cls, level: int) -> State:
         return list(cls)[level]
 
 

@@ -28,7 +28,7 @@ class Video:
     extent: Extent | None
 
     @classmethod
-    def of(cls, stored: StoredVideo, preferred: Path | None = None) -> "Video":
+    def of(cls, stored: StoredVideo, preferred: Path | None = None) -> Video:
         stamps = {p: stamp(p.path) for p in stored.locations if p.stamp != OVERWRITTEN}
         intact = [Path(p.path) for p, now in stamps.items() if now == p.stamp]
         extent = Extent(**stored.extent) if stored.extent else None

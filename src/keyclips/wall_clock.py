@@ -34,7 +34,7 @@ class WallClock:
     @classmethod
     def starting(
         cls, source: ClockSource, start: datetime, duration: float, *, has_time: bool = True
-    ) -> "WallClock":
+    ) -> WallClock:
         first, length = wall_seconds(start), duration if has_time else 86400
         return cls(source, [[(0, first), (duration, first + length)]], start.tzinfo, has_time)
 

@@ -27,7 +27,9 @@ def test_a_download_that_never_answers_is_given_up(tmp_path, monkeypatch):
 @pytest.mark.models
 def test_a_download_leaks_no_semaphore(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HOME", str(tmp_path))
-    code = f"from keyclips.models import hub; hub.fetch({catalogue.SIGLIP2!r}, files=['config.json'])"
+    code = (
+        f"from keyclips.models import hub; hub.fetch({catalogue.SIGLIP2!r}, files=['config.json'])"
+    )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert any(tmp_path.rglob("config.json")) and "leaked" not in done.stderr
 

@@ -30,7 +30,7 @@ _LEAST_LEAD = 0.08  # over the next kind
 
 
 @lru_cache(maxsize=1)
-def _fit(embedder: "Embedder") -> tuple[Floats, Floats]:
+def _fit(embedder: Embedder) -> tuple[Floats, Floats]:
     kinds = {
         example.format(subject): number
         for number, examples in enumerate(_EXAMPLES.values())
@@ -45,7 +45,7 @@ def _fit(embedder: "Embedder") -> tuple[Floats, Floats]:
     return centre, vectors.T @ np.linalg.solve(gram, targets - targets.mean(axis=0))
 
 
-def kind_of(embedder: "Embedder", question: str) -> Kind:
+def kind_of(embedder: Embedder, question: str) -> Kind:
     centre, weights = _fit(embedder)
     scores = (embedder.encode([question])[0] - centre) @ weights
     second, best = np.sort(scores)[-2:]

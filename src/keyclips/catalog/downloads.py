@@ -40,7 +40,7 @@ def exclusively(settings: Settings, caller: Caller, url: str) -> Iterator[None]:
     try:
         folder.with_suffix(_FORGOTTEN).unlink(missing_ok=True)
         yield
-    except (CancelledError, TransferError, ChildLostError):
+    except CancelledError, TransferError, ChildLostError:
         with suppress(OSError):
             folder.rmdir()
         raise

@@ -121,7 +121,7 @@ class Ingestion:
                 self.queue.request(
                     Ticket([video], 1, [PICTURE], batch=str(folder), leases=found.leases)
                 )
-            except (CancelledError, StoreError):
+            except CancelledError, StoreError:
                 raise
             except KeyclipsError as error:
                 failed = {"path": _printable(file), "error": _printable(error)}

@@ -86,7 +86,7 @@ def require_file(path: Path) -> str:
             os.scandir(path).close()
     except PermissionError as error:
         raise refusal(path, error) from None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         cause = "is not an ordinary file" if os.path.exists(path) else "does not exist"  # noqa: PTH110
         raise SourceError(
             f"{path} {cause}. Check the path; list_videos shows what is indexed."

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 Verbose = Annotated[bool, Parameter(negative=(), help="Show each step and tracebacks on stderr")]
 
 
-def open_library(verbose: bool, **settings: Any) -> "Library":
+def open_library(verbose: bool, **settings: Any) -> Library:
     from keyclips.library import Library
 
     if verbose:  # without the flag, the environment decides

@@ -117,7 +117,7 @@ def _watch(given: dict[str, Any], settings: dict[str, Any], *, as_json: bool) ->
 
 
 def _run(
-    library: "Library", tool: Tool, given: dict[str, Any], html: Path | None, **unchecked: Any
+    library: Library, tool: Tool, given: dict[str, Any], html: Path | None, **unchecked: Any
 ) -> Result:
     from keyclips.cli.progress import progress_bars
     from keyclips.present.page import page_path

@@ -68,7 +68,7 @@ def _current_info(store: Store, video: Video) -> MediaInfo:
 
 
 @lru_cache(maxsize=1)
-def _resident_embedder(settings: Settings) -> "Embedder":
+def _resident_embedder(settings: Settings) -> Embedder:
     from keyclips.jobs import word_indexes
 
     return word_indexes.open_embedder(settings, lambda text: child.pulse())

@@ -29,7 +29,7 @@ _BATCH = 128
 _failures: TTLCache[str, str] = TTLCache(1, ttl=300)
 
 
-def open_embedder(settings: Settings, report: hub.Report) -> "Embedder":
+def open_embedder(settings: Settings, report: hub.Report) -> Embedder:
     if not (name := catalogue.embedder_name(settings)):
         raise ModelError("KEYCLIPS_WORD_MODEL is off.")
     if (failure := _failures.get(name)) and not hub.on_disk(name):
@@ -71,7 +71,7 @@ def load(store: Store, track: Track) -> WordIndex:
 
 
 def embed(
-    store: Store, track: Track, index: WordIndex, embedder: "Embedder", pulse: Callable[[], None]
+    store: Store, track: Track, index: WordIndex, embedder: Embedder, pulse: Callable[[], None]
 ) -> WordIndex:
     """Add the vectors. A sentence that an earlier revision had is not embedded again."""
     known = {}

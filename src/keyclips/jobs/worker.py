@@ -54,7 +54,7 @@ class Worker:
                 child.report(track.id)
                 self._attempt(store, log, track, partial(self._advance, store, log))
 
-    def _advance(self, store: Store, log: Log, job: "Job") -> None:
+    def _advance(self, store: Store, log: Log, job: Job) -> None:
         with closing(job.steps()) as steps:
             for _ in steps:
                 child.pulse()
@@ -68,8 +68,8 @@ class Worker:
         store: Store,
         log: Log,
         track: Track,
-        use: "Callable[[Job], T]",
-        job: "Job | None" = None,
+        use: Callable[[Job], T],
+        job: Job | None = None,
     ) -> T | None:
         """`use` the track's job, which is made unless given. None if the track has failed, was set
         aside or has moved on."""

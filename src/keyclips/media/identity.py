@@ -20,7 +20,7 @@ def stamp(path: Path | str) -> str | None:
     """Changes with any write, even one that restores size and modification time."""
     try:
         status = Path(path).stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     if not stat.S_ISREG(status.st_mode):
         return None

@@ -49,7 +49,7 @@ class Painter:
         self._pixel_aspect = pixel_aspect
         self._scalers: dict[tuple[Size, str], VideoReformatter] = {}
 
-    def __copy__(self) -> "Painter":
+    def __copy__(self) -> Painter:
         """For another thread, which needs scalers of its own."""
         other = Painter.__new__(Painter)
         vars(other).update(vars(self), _scalers={})

@@ -45,7 +45,7 @@ class BytePairs:
         )
 
     @classmethod
-    def open(cls, tokenizer_json: Path, converted: Path) -> "BytePairs":
+    def open(cls, tokenizer_json: Path, converted: Path) -> BytePairs:
         return load_converted(converted, partial(_convert, tokenizer_json), cls)
 
     def encode(self, texts: Sequence[str], most: int) -> list[list[int]]:

@@ -36,12 +36,8 @@ DOWNLOAD_GB = {
 
 
 def cores() -> int:
-    """How many cores this process may use. The variable is that of Python 3.13."""
-    if (given := os.environ.get("PYTHON_CPU_COUNT", "")).isdecimal():
-        return max(int(given), 1)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """How many cores this process may use. PYTHON_CPU_COUNT, as set at its start, overrides it."""
+    return os.process_cpu_count() or 1
 
 
 @cache

@@ -36,7 +36,7 @@ class Scale(NamedTuple):
     begins: float
     strong: float
 
-    def raised(self, by: float) -> "Scale":
+    def raised(self, by: float) -> Scale:
         return Scale(self.begins + by, self.strong + by)
 
     def _knots(self) -> tuple[Floats, Floats]:
@@ -91,7 +91,7 @@ def _references(encoder: Encoder) -> tuple[Floats, Floats]:
     path = encoder.cache / f"references-{key}.npy"
     try:
         vectors = np.load(path)
-    except (OSError, ValueError, EOFError):  # absent, or another process is writing it
+    except OSError, ValueError, EOFError:  # absent, or another process is writing it
         vectors = encoder.texts().encode(bland + whole)
         np.save(path, vectors)
     return vectors[: len(bland)].mean(axis=0), vectors[len(bland) :]

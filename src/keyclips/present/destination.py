@@ -52,11 +52,11 @@ class Destination:
     exact: Path | None = None  # the very file that was asked for; any other name may be numbered
 
     @classmethod
-    def inside(cls, folder: Path, name: str, wanted: str | None) -> "Destination":
+    def inside(cls, folder: Path, name: str, wanted: str | None) -> Destination:
         return cls(folder, *_split(name, wanted))
 
     @classmethod
-    def at(cls, path: Path, wanted: str | None) -> "Destination":
+    def at(cls, path: Path, wanted: str | None) -> Destination:
         if os.path.lexists(path):
             raise _taken(path)
         if path.suffix.lower() not in _FORMATS:

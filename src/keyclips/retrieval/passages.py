@@ -45,7 +45,7 @@ class Meaning:
     average_cosine: float  # with sentences on nothing in particular
 
     @classmethod
-    def of(cls, embedder: "Embedder", text: str) -> "Meaning":
+    def of(cls, embedder: Embedder, text: str) -> Meaning:
         (vector,) = embedder.encode([text])
         return cls(vector, float(embedder.average @ vector))
 

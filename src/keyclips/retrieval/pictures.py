@@ -31,7 +31,7 @@ class Pictures:
     cut_outs: Floats
 
     @classmethod
-    def of(cls, chunks: Sequence[Chunk]) -> "Pictures":
+    def of(cls, chunks: Sequence[Chunk]) -> Pictures:
         offsets = np.cumsum([0, *(len(chunk.vectors) for chunk in chunks)]).tolist()
         samples = np.concatenate([chunk.samples for chunk in chunks])
         times = samples["time"].copy()

@@ -40,7 +40,7 @@ class Curve:
     about_the_whole: bool = False  # the query is like "summarise this video"
 
     @classmethod
-    def flat(cls, timeline: Timeline) -> "Curve":
+    def flat(cls, timeline: Timeline) -> Curve:
         """Nothing matches anywhere. Its scores are confidences."""
         low = np.full(len(timeline), -1.0)
         return cls(timeline, low, low, Scale(0, 1))

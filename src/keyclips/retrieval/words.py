@@ -119,8 +119,8 @@ class WordSearch:
         self._embedder: Embedder | None = None
         self._lock = threading.Lock()
 
-    def embedder(self, caller: Caller, deadline: float | None = None) -> "Embedder":
-        def load(task: Task["Embedder"]) -> "Embedder":
+    def embedder(self, caller: Caller, deadline: float | None = None) -> Embedder:
+        def load(task: Task[Embedder]) -> Embedder:
             self._embedder = embedder = word_indexes.open_embedder(self._settings, task.report)
             return embedder
 
@@ -129,7 +129,7 @@ class WordSearch:
             caller, "embedder", status, load, deadline=deadline
         )
 
-    def search(self, caller: Caller, scope: Sequence[VideoTracks], search: "Search") -> list[Found]:
+    def search(self, caller: Caller, scope: Sequence[VideoTracks], search: Search) -> list[Found]:
         """One result for each video of `scope`."""
         tracks = [
             track
@@ -179,7 +179,7 @@ class WordSearch:
         )
 
     def _scorers(
-        self, caller: Caller, tracks: Sequence[Track], search: "Search"
+        self, caller: Caller, tracks: Sequence[Track], search: Search
     ) -> tuple[list[tuple[Track, Scorer]], list[str]]:
         """Of the tracks that could hold one of the best `limit` hits; and what the caller should
         know."""
@@ -207,7 +207,7 @@ class WordSearch:
         return heapq.nlargest(most, scorers, key=lambda pair: pair[1].confidence.max()), notes
 
     def _add_vectors(
-        self, caller: Caller, tracks: Sequence[Track], embedder: "Embedder", deadline: float
+        self, caller: Caller, tracks: Sequence[Track], embedder: Embedder, deadline: float
     ) -> None:
         """The work goes on after the deadline, for as long as the process lives."""
         lacking = [track for track in tracks if self._index(track).lacks_vectors]

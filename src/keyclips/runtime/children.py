@@ -29,7 +29,7 @@ _ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
 }
 
-_alive: set["Child"] = set()
+_alive: set[Child] = set()
 
 
 class ChildLostError(KeyclipsError):

@@ -126,7 +126,7 @@ class Tasks:
                 caller.report(task.status)
                 if time.monotonic() >= deadline:
                     raise UnfinishedError(task.status, task.partial)
-        except (CancelledError, KeyboardInterrupt):
+        except CancelledError, KeyboardInterrupt:
             if task.waiters == 1:
                 task.cancelled.set()
             raise

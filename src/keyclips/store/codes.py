@@ -60,7 +60,7 @@ class Regions:
     records: NDArray[Any]  # shape (frames, regions)
 
     @classmethod
-    def of(cls, vectors: Floats) -> "Regions":
+    def of(cls, vectors: Floats) -> Regions:
         """`vectors` has the shape (frames, 1 + regions, dimensions), the whole frame first."""
         rest = vectors[:, 1:] - vectors[:, :1]
         records = np.empty(rest.shape[0] * rest.shape[1], _record(rest.shape[2]))
@@ -68,14 +68,14 @@ class Regions:
         return cls(records.reshape(rest.shape[:2]))
 
     @classmethod
-    def read(cls, blob: bytes, frames: int, dimensions: int) -> "Regions":
+    def read(cls, blob: bytes, frames: int, dimensions: int) -> Regions:
         return cls(np.frombuffer(blob, _record(dimensions)).reshape(frames, -1))
 
-    def __add__(self, later: "Regions") -> "Regions":
+    def __add__(self, later: Regions) -> Regions:
         return Regions(np.concatenate([self.records, later.records]))
 
     @classmethod
-    def none(cls, frames: int, dimensions: int) -> "Regions":
+    def none(cls, frames: int, dimensions: int) -> Regions:
         """One region for each frame, which adds nothing to it."""
         return cls(np.zeros((frames, 1), _record(dimensions)))
 

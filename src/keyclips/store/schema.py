@@ -179,8 +179,8 @@ def migrate(db: sqlite3.Connection, count: int = len(NAMES)) -> None:
     db.execute(f"PRAGMA user_version = {count}")
 
 
-def _executing(statements: Sequence[str]) -> Callable[["Database"], None]:
-    def execute(db: "Database") -> None:
+def _executing(statements: Sequence[str]) -> Callable[[Database], None]:
+    def execute(db: Database) -> None:
         for statement in statements:
             db.execute(statement)
 

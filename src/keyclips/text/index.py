@@ -88,7 +88,7 @@ class WordIndex:
         assert self.vectors is not None
         return unit(self.vectors)
 
-    def with_vectors(self, vectors: Floats) -> "WordIndex":
+    def with_vectors(self, vectors: Floats) -> WordIndex:
         """`vectors` are those of `texts_to_embed`."""
         codes = np.rint(vectors * 127 / np.abs(vectors).max(axis=1, keepdims=True)).astype(np.int8)
         vectors = unit(codes)
@@ -135,7 +135,7 @@ class WordIndex:
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "WordIndex | None":
+    def from_bytes(cls, data: bytes) -> WordIndex | None:
         """None if another version wrote it."""
         file, arrays = io.BytesIO(data), []
         version, *header = json.loads(zlib.decompress(np.load(file).tobytes()))

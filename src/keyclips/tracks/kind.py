@@ -51,7 +51,7 @@ class Context:
 class Stored(Protocol):
     """What a track may read of the index. On a cluster, that is a copy of the little it needs."""
 
-    def chunk(self, track_id: int, number: int) -> "Chunk | None": ...
+    def chunk(self, track_id: int, number: int) -> Chunk | None: ...
 
     def chunk_levels(self, track_id: int) -> dict[int, int]: ...
 
@@ -83,7 +83,7 @@ class Batch:
     progress: float  # of the pass; 1 finishes it
     cues: Sequence[Cue] = ()
     extends_cues: bool = False  # a cue that repeats one just stored lengthens it instead
-    chunk: "Chunk | None" = None
+    chunk: Chunk | None = None
     previews: Mapping[float, bytes] = field(default_factory=dict)
     blobs: Mapping[int, bytes] = field(default_factory=dict)
     # None leaves each of these as it is.

@@ -134,7 +134,7 @@ class Remote:
             if not getattr(reply, field, None):
                 raise _WrongReplyError(f"Its reply has no {field}: {getattr(reply, 'error', '')}")
             return reply
-        except (openai.NotFoundError, _WrongReplyError):
+        except openai.NotFoundError, _WrongReplyError:
             if "/v1" in self._client.base_url.path:
                 raise
         self._client.base_url = self._client.base_url.join("v1/")

@@ -48,7 +48,8 @@ def _is_one_digit_off(chain: Sequence[Knot], other: Sequence[Knot], rate: float)
     def digits(value: float) -> str:
         return f"{EPOCH + timedelta(seconds=value):%Y%m%d%H%M%S}"
 
-    return any(sum(map(str.__ne__, digits(wall), digits(expected + n))) == 1 for n in (-1, 0, 1))
+    near = (digits(expected + n) for n in (-1, 0, 1))
+    return any(sum(map(str.__ne__, digits(wall), text, strict=False)) == 1 for text in near)
 
 
 def _trusted(readings: Sequence[Knot], rate: float) -> list[list[Knot]]:

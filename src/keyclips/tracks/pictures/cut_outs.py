@@ -38,7 +38,7 @@ class _Blob:
     mass: float  # the sum of its differences from the background
     colour: Floats
 
-    def distance(self, other: "_Blob") -> float:
+    def distance(self, other: _Blob) -> float:
         """Under 1 if the two may be the same thing, a second or two apart."""
         sides = [float(np.ptp(blob.corners, axis=0).max()) for blob in (self, other)]
         moved = np.linalg.norm((self.corners - other.corners).mean(axis=0)) / max(sides)

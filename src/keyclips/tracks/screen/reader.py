@@ -39,7 +39,7 @@ class _Look:
     height: int
 
     @classmethod
-    def of(cls, line: Place, picture: Pixels) -> "_Look":
+    def of(cls, line: Place, picture: Pixels) -> _Look:
         import cv2
 
         left, top, right, bottom = line.box
@@ -64,7 +64,7 @@ class _Look:
 
         return list(cv2.resize(self.core, (16, 1), interpolation=cv2.INTER_AREA)[0].tolist())
 
-    def is_within(self, other: "_Look") -> bool:
+    def is_within(self, other: _Look) -> bool:
         import cv2
 
         core = self.core
@@ -74,7 +74,7 @@ class _Look:
         there = other.gray[y : y + core.shape[0], x : x + core.shape[1]]
         return bool(cv2.absdiff(core, there).max() <= _SAME_PIXELS * np.ptp(core))
 
-    def could_be(self, other: "_Look") -> bool:
+    def could_be(self, other: _Look) -> bool:
         slack = min(self.margin, other.margin)
         return (
             abs(self.width - other.width) <= slack and abs(self.height - other.height) <= 2 * slack

@@ -32,7 +32,7 @@ class Edges:
     faint: Signs
 
     @classmethod
-    def of(cls, gray: Pixels) -> "Edges":
+    def of(cls, gray: Pixels) -> Edges:
         height, width = gray.shape
         slope = np.zeros((-(-height // CELL) * CELL, -(-width // CELL) * CELL), np.int16)
         np.subtract(gray[:, 2:], gray[:, :-2], out=slope[:height, 1 : width - 1], dtype=np.int16)
@@ -42,14 +42,14 @@ class Edges:
         )
         return cls(sharp, faint)
 
-    def also_in(self, other: "Edges") -> Signs:
+    def also_in(self, other: Edges) -> Signs:
         """The sharp edges that the other picture has too."""
         return np.asarray(self.sharp * (self.sharp == other.faint))
 
-    def shifted(self, shift: Shift) -> "Edges":
+    def shifted(self, shift: Shift) -> Edges:
         return Edges(_shifted(self.sharp, shift), _shifted(self.faint, shift))
 
-    def patched(self, other: "Edges", cells: Flags) -> "Edges":
+    def patched(self, other: Edges, cells: Flags) -> Edges:
         """With the other picture's edges in some cells."""
         where = _per_pixel(cells)
         return Edges(
