@@ -52,6 +52,7 @@ class Worker:
             while track := self.next_track(store):
                 child.pulse()
                 child.report(track.id)
+                log.step("working on %s", _name(track))
                 self._attempt(store, log, track, partial(self._advance, store, log))
 
     def _advance(self, store: Store, log: Log, job: Job) -> None:
