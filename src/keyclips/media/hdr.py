@@ -34,7 +34,9 @@ def tone_map(rgb48: NDArray[Any], *, hlg: bool) -> Pixels:
         light *= 1000 * (light @ _LUMA)[..., None] ** 0.2
     light = np.maximum(light @ (_TO_BT709.T / _WHITE_NITS), 0)
     # Highlights roll off towards white. All three channels shrink alike, which keeps the hue.
-    peak = np.maximum(np.maximum(light[..., 0], light[..., 1]), np.maximum(light[..., 2], _KNEE))
+    peak = np.maximum(light[..., 0], _KNEE)
+    for channel in (1, 2):
+        peak = np.maximum(peak, light[..., channel])
     excess = (peak - _KNEE) / (1 - _KNEE)
     light *= ((_KNEE + (1 - _KNEE) * excess / (1 + excess)) / peak)[..., None]
     return np.asarray(light ** (1 / 2.4) * 255 + 0.5).astype(np.uint8)

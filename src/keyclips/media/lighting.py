@@ -28,4 +28,6 @@ def difference(pictures: Pixels, background: Pixels) -> Floats:
     # A lamp or a caption keeps its level, whatever the light around it does.
     least = np.minimum(np.abs(levels - np.log(relit + _DARK)), np.abs(levels - LOG[behind]))
     red, green, blue = np.moveaxis(least.reshape(-1, *SIZE[::-1], 3), -1, 0)
-    return np.asarray(np.maximum(np.maximum(red, green), blue))
+    most = np.maximum(red, green)
+    most = np.maximum(most, blue)
+    return np.asarray(most)

@@ -73,7 +73,8 @@ def extent(scores: Floats) -> Floats:
     best = small.max(axis=1, keepdims=True)
     worst = np.where(np.isfinite(small), small, best).min(axis=1, keepdims=True)
     is_near = scores >= best - _NEARLY * (best - worst)
-    return np.asarray(np.where(is_near[:, :1], BOXES[0], around(BOXES[SMALL], is_near[:, SMALL])))
+    boxes = around(BOXES[SMALL], is_near[:, SMALL])
+    return np.asarray(np.where(is_near[:, :1], BOXES[0], boxes))
 
 
 def focus(scores: Floats) -> Floats:

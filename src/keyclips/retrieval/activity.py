@@ -80,7 +80,8 @@ class _Reader:
         if not (own := near[_REACH]):
             return None
         some = [(chunk.samples[:: self._stride], vectors) for chunk, vectors in filter(None, near)]
-        others = np.concatenate([vectors[samples["row"]] for samples, vectors in some])
+        parts = [vectors.take(samples["row"], axis=0) for samples, vectors in some]
+        others = np.concatenate(parts)
         other_times = np.concatenate([samples["time"] for samples, _ in some])
         samples, frames = own[0].samples, own[1][own[0].samples["row"]]
         apart = min(_APART_SECONDS, self._duration / 4)

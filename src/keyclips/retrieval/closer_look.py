@@ -58,7 +58,9 @@ def candidates(scored: Mapping[int, Scored], bars: Mapping[int, float]) -> list[
     ]
     promise, counts = np.concatenate(each), [len(own) for own in each]
     best = np.argsort(-promise, kind="stable")[:_MOST_CONTENDERS]
-    best = np.sort(best[promise[best] >= promise[best[0]] - hopeless])
+    least = promise[best[0]] - hopeless
+    best = best[promise[best] >= least]
+    best = np.sort(best)
     left, keys = promise[best], np.repeat(list(scored), counts)[best]
     samples = np.concatenate([np.arange(count) for count in counts])[best]
     things = np.concatenate(

@@ -275,7 +275,9 @@ class Scorer:
         ranked = np.sort(confidence[chosen])[::-1]
         if chosen and ranked[0] >= 0 and not wins[chosen[0]]:
             # In a track that does speak of the topic, a near miss is likelier to be an answer.
-            ranked = np.maximum(ranked, np.minimum(ranked + _ON_TOPIC, min(ranked[0], _ON_TOPIC)))
+            ceiling = min(ranked[0], _ON_TOPIC)
+            raised = np.minimum(ranked + _ON_TOPIC, ceiling)
+            ranked = np.maximum(ranked, raised)
         return list(zip(chosen, ranked.tolist(), strict=True))
 
     def occurrences(self, allowed: Flags) -> list[Range]:

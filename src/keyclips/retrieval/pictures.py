@@ -47,11 +47,15 @@ class Pictures:
         )
         blobs = [chunk.blobs[chunk.blobs["cut_out"] < len(chunk.cut_outs)] for chunk in chunks]
         firsts = np.cumsum([0, *(len(chunk.cut_outs) for chunk in chunks)])
+        blob_samples: list[Ints] = [b["sample"] for b in blobs]
+        blob_times = [c.samples["time"][at] for c, at in zip(chunks, blob_samples, strict=True)]
+        # Two chunks may both hold the frame that is on screen at their border.
+        earlier: Floats = np.append(-1, times)
+        latest: Floats = np.maximum.accumulate(earlier)
         return cls(
-            # Two chunks may both hold the frame that is on screen at their border.
-            timeline.keep(times > np.maximum.accumulate(np.append(-1, times))[:-1]),
+            timeline.keep(times > latest[:-1]),
             {c.number: slice(*offsets[at : at + 2]) for at, c in enumerate(chunks)},
-            np.concatenate([chunks[at].samples["time"][b["sample"]] for at, b in enumerate(blobs)]),
+            np.concatenate(blob_times),
             np.concatenate(blobs)["box"],
             np.concatenate([firsts[at] + b["cut_out"] for at, b in enumerate(blobs)]),
             np.concatenate([chunk.cut_outs for chunk in chunks], dtype=np.float32),

@@ -41,7 +41,8 @@ def distances(outlines: Sequence[Floats] | Floats) -> Floats:
     lengths = (rows**2).sum(axis=1)
     squares = lengths[:, None] + lengths[None] - 2 * rows @ rows.T
     np.fill_diagonal(squares, 0)
-    return np.asarray(np.sqrt(np.maximum(squares, 0)))
+    squares = np.maximum(squares, 0)
+    return np.asarray(np.sqrt(squares))
 
 
 def is_repeat(thumbnail: Pixels, earlier: Pixels) -> bool:

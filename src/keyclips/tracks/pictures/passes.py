@@ -277,7 +277,8 @@ class Rest(Pass):
 
     @staticmethod
     def _missing(old: Chunk) -> NDArray[Any]:
-        return np.unique(old.samples["twin"][~old.samples["embedded"]])
+        twins = old.samples["twin"][~old.samples["embedded"]]
+        return np.unique(twins)
 
     def times(self, number: int, old: Chunk | None) -> list[float]:
         assert old
