@@ -1,6 +1,7 @@
 """Set up `.venv` in this clone and run a task in it. Needs nothing but Python.
 
 python scripts/dev.py demo            answer a question about a sample video
+python scripts/dev.py install         only install what the tasks below need
 python scripts/dev.py test [ARGS]     run the tests; ARGS go to pytest
 python scripts/dev.py lint            ruff, mypy and the import rules
 python scripts/dev.py gpu FOOTAGE     the GPU tests and benchmark
@@ -82,6 +83,10 @@ def demo() -> None:
     run("keyclips", "ask", video, "What colour are the tabby cat's eyes?", "--html", page)
 
 
+def install() -> None:
+    set_up("dev")
+
+
 def test(*arguments: str) -> None:
     set_up("dev")
     run("python", "-m", "pytest", *arguments)
@@ -101,7 +106,7 @@ def gpu(footage: str) -> None:
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (demo, test, lint, gpu)}
+    tasks = {task.__name__: task for task in (demo, install, test, lint, gpu)}
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     tasks[sys.argv[1]](*sys.argv[2:])
